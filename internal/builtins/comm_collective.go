@@ -110,12 +110,15 @@ type collectiveArguments [collectiveParameters]starlark.Value
 
 func (v *commValue) collective(c call, kind coll.Kind, nonblocking bool, a *collectiveArguments) (starlark.Value, error) {
 	data := a[dataParameter]
-	if err := freezeData(data); err != nil {
+	if err := v.rank.freezeData(data); err != nil {
 		return nil, err
 	}
 	reduce, err := v.rank.toReducer(a[opParameter])
 	if err != nil {
 		return nil, badArgument("op", err)
+	}
+	if _, isFunction := a[algorithmParameter].(*starlark.Function); isFunction {
+		v.rank.vary() // it is frozen
 	}
 	detail, err := v.rank.shard.methods.detail(c, kind, a)
 	if err != nil {
@@ -126,7 +129,7 @@ func (v *commValue) collective(c call, kind coll.Kind, nonblocking bool, a *coll
 	if err := v.setCollective(op, kind, a); err != nil {
 		return nil, err
 	}
-	v.collectives++
+	v.countCollective()
 	// Those who get a root's value need not give one, and None is a value to gather.
 	var s *share
 	if data != nil || !resultUnused && (kind == coll.Bcast || kind == coll.Scatter || kind == coll.Scatterv || !kind.Reduces() && hasKeyword(c, "data")) {

@@ -43,6 +43,7 @@ type meeting struct {
 
 // meet joins the meeting of the communicator's latest collective.
 func (v *commValue) meet() *meeting {
+	v.rank.vary()
 	all, key := &v.rank.run.meetings, meetingKey{v.group, v.collectives}
 	all.mutex.Lock()
 	defer all.mutex.Unlock()

@@ -54,7 +54,7 @@ func init() {
 	commMethod(doc{"random()", "A number from 0 up to 1, from this rank's own stream, which the run's seed fixes.", inApp(2, "return comm.random()")},
 		func(v *commValue, c call) (starlark.Value, error) {
 			r := v.rank
-			if r.random == nil {
+			if r.vary(); r.random == nil {
 				r.random = new(sim.NewRandom(r.run.seed, sim.ForScript, uint64(r.respawns)<<32|uint64(r.stream.Rank())))
 			}
 			return starlark.Float(r.random.Float()), c.bind(nil)

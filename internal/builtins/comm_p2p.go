@@ -65,7 +65,11 @@ func (v *commValue) setSend(op *runtime.Op, dest, size, tag, data starlark.Value
 
 // freezeData freezes a data= argument, which may be nil. That can suspend the
 // script, so it comes before the call's operation is begun.
-func freezeData(data starlark.Value) error {
+func (r *scriptRank) freezeData(data starlark.Value) error {
+	if data == nil {
+		return nil
+	}
+	r.vary()
 	if err := lang.Freeze(data); err != nil {
 		return badArgument("data", err)
 	}
@@ -98,7 +102,7 @@ func (v *commValue) sendOp(c call, kind runtime.Call) (*runtime.Op, error) {
 	if err := c.bind(a[:]); err != nil {
 		return nil, err
 	}
-	if err := freezeData(a[3]); err != nil {
+	if err := v.rank.freezeData(a[3]); err != nil {
 		return nil, err
 	}
 	op, _ := v.begin(c, kind)
@@ -153,7 +157,7 @@ func (v *commValue) sendrecv(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	dest, size, source, tag, data, recvTag, into := a[0], a[1], a[2], a[3], a[4], a[5], a[6]
-	if err := freezeData(data); err != nil {
+	if err := v.rank.freezeData(data); err != nil {
 		return nil, err
 	}
 	op, resultUnused := v.begin(c, runtime.Sendrecv)

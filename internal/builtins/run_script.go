@@ -137,6 +137,7 @@ func (s *scriptRun) newWorker() *worker {
 	env.Print = func(text string) { w.rank.say(runtime.Print, text) }
 	env.Warn = func(text string) { w.rank.say(runtime.Warn, text) }
 	w.thread = env.NewThread()
+	lang.SetRepeater(w.thread, w)
 	w.resume, w.stop = iter.Pull(func(yield func(struct{}) bool) {
 		w.yield = yield
 		for ok := true; ok; ok = yield(struct{}{}) {
@@ -157,6 +158,12 @@ type scriptRank struct {
 	random   *sim.Random
 	respawns int
 	ended    bool
+
+	// See run_repeat.go.
+	variations, communications int
+	marks                      int     // that are open
+	tallies                    []tally // since the first of them
+	markedTallies              int     // before the latest
 }
 
 // main runs the script, and reports whether it succeeded.
@@ -206,6 +213,7 @@ func (r *scriptRank) catchUp() error {
 	if r.ended {
 		return errStopped
 	}
+	r.vary()
 	if !r.stream.Empty() && !r.worker.yield(struct{}{}) {
 		r.ended = true
 		return errStopped
@@ -226,6 +234,7 @@ func (r *scriptRank) add(op *runtime.Op) (runtime.Receipt, error) {
 	receipt := r.stream.Add(op)
 	if op.Call < runtime.Compute || op.Call > runtime.Free || op.Duration > 0 {
 		lang.Communicated(r.thread)
+		r.communications++
 	}
 	if r.stream.Full() {
 		return receipt, r.catchUp()

@@ -21,6 +21,7 @@ func (m *Module) compile(file *syntax.File, open bool) (*starlark.Program, error
 	if err := m.checkDefined(file, uses, open); err != nil {
 		return nil, err
 	}
+	watchLoops(file)
 	guardOperators(file)
 	file.Stmts = redirectAssignments(file.Stmts)
 	for _, use := range uses {

@@ -51,7 +51,7 @@ func (in *Interpreter) NewModule() *Module {
 		bareCalls:   map[syntax.Position]bool{},
 		lines:       map[string][]string{},
 	}
-	m.values[selfKey] = globalSetter{module: m}
+	m.values[selfKey], m.values[loopKey] = globalSetter{module: m}, watchLoop
 	return m
 }
 

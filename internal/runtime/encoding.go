@@ -15,6 +15,7 @@ import (
 type tape struct {
 	bytes   []byte
 	details []*Detail
+	loops   bool // see loop.go
 }
 
 // The bits of the mask. The first byte has those that most operations need.
@@ -182,4 +183,4 @@ func readList(b []byte, at int, length int64, into []int32) (list []int32, next 
 	return into, at
 }
 
-func (t *tape) reset() { t.bytes, t.details = t.bytes[:0], t.details[:0] }
+func (t *tape) reset() { t.bytes, t.details, t.loops = t.bytes[:0], t.details[:0], false }

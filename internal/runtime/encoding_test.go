@@ -38,12 +38,12 @@ func TestATapePlaysWhatWasRecordedWithItsLoopFolded(t *testing.T) {
 			recorded.append(&op)
 		}
 		var got Op
-		l, at := recorded.fold(&got), 0
-		if l.repeats > 0 {
+		if recorded.fold(&got); recorded.loops {
 			folded++
 		}
+		at := 0
 		for i, op := range want {
-			if at = l.follow(recorded.read(at, &got)); fmt.Sprint(got) != fmt.Sprint(op) {
+			if at, _ = recorded.follow(recorded.read(at, &got)); fmt.Sprint(got) != fmt.Sprint(op) {
 				t.Fatalf("operation %d is %v, want %v", i, got, op)
 			}
 		}

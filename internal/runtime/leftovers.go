@@ -1,10 +1,29 @@
 package runtime
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"commlab/internal/mpi"
 )
+
+// held lists the requests that the Program holds, oldest first: the slots' own order depends on the run-ahead.
+func (r *rank) held() []slot {
+	var held []slot
+	for _, s := range r.slots {
+		if s.request != nil {
+			held = append(held, s)
+		}
+	}
+	sites := &r.lane.run.sites
+	slices.SortFunc(held, func(s, t slot) int {
+		a, b := s.request, t.request
+		return cmp.Or(cmp.Compare(a.PostedAt(), b.PostedAt()), sites.at(a.Site).compare(sites.at(b.Site)),
+			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Tag(), b.Tag()), cmp.Compare(a.Size(), b.Size()))
+	})
+	return held
+}
 
 // leftovers warns of messages that were never received and requests that were never completed.
 func (r *run) leftovers() (unreceived int64, warnings []string) {
@@ -31,10 +50,8 @@ func (r *run) leftovers() (unreceived int64, warnings []string) {
 				return fmt.Sprintf("%s from rank %d to rank %d with tag %d", showBytes(m.Size), m.From, m.To, m.Tag)
 			})
 		}
-		for _, s := range rank.slots {
-			if s.request != nil {
-				note(kind{s.request.Site, false}, i, rank.calls.entries[s.entry].call.String)
-			}
+		for _, s := range rank.held() {
+			note(kind{s.request.Site, false}, i, rank.calls.entries[s.entry].call.String)
 		}
 	}
 	for _, k := range groups.keys[:min(len(groups.keys), mostGroups)] {

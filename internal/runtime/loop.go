@@ -1,20 +1,93 @@
 package runtime
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
-// loop is a stretch of a tape that is played several times and kept once. Most
-// apps repeat one step, so this is most of a large run's operations.
-type loop struct {
-	start, end int32 // offsets of operations
-	repeats    int32 // still to come, after the pass under way
+// Most apps repeat one step. A tape keeps such a stretch once, and after it a
+// loop, which plays it again. Loops nest.
+
+// loop is kept in the tape, after loopMarker, which is no Call.
+type loop []byte
+
+const (
+	loopMarker = 0xff
+
+	// The offsets of a loop's fields.
+	loopLength   = 1  // 4 bytes: of the stretch
+	loopReceipts = 5  // 4 bytes: that a pass uses, if each pass is to use the same
+	loopRepeats  = 9  // 8 bytes
+	loopPlayed   = 17 // 8 bytes: repeats so far
+	loopSize     = 25
+)
+
+func appendLoop(b []byte, start int, receipts int32, repeats int) []byte {
+	length := len(b) - start
+	b = binary.LittleEndian.AppendUint32(append(b, loopMarker), uint32(length))
+	b = binary.LittleEndian.AppendUint32(b, uint32(receipts))
+	b = binary.LittleEndian.AppendUint64(b, uint64(repeats))
+	return binary.LittleEndian.AppendUint64(b, 0)
 }
 
-// fold takes the repeats of one loop out of a tape, if it finds one. scratch is for decoding.
-func (t *tape) fold(scratch *Op) loop {
+// follow is where to read the next operation, having reached an offset, and how many receipts that goes back.
+func (t *tape) follow(at int) (next int, receipts int32) {
+	for at < len(t.bytes) && t.bytes[at] == loopMarker {
+		l := loop(t.bytes[at : at+loopSize])
+		if played := binary.LittleEndian.Uint64(l[loopPlayed:]); played < binary.LittleEndian.Uint64(l[loopRepeats:]) {
+			binary.LittleEndian.PutUint64(l[loopPlayed:], played+1)
+			return at - int(binary.LittleEndian.Uint32(l[loopLength:])), int32(binary.LittleEndian.Uint32(l[loopReceipts:]))
+		}
+		clear(l[loopPlayed:])
+		at += loopSize
+	}
+	return at, 0
+}
+
+// Mark is a place among a Stream's operations, from which they may be repeated.
+type Mark struct {
+	fill, offset int
+	planned      float64
+	receipts     int32
+	holdings
+}
+
+// holdings counts what a Program has made and not given back.
+type holdings struct{ requests, buffers, comms int }
+
+// Mark is the place of the next operation.
+func (s *Stream) Mark() Mark {
+	m := Mark{fill: s.fills, offset: len(s.lane.tape.bytes), planned: s.planned}
+	m.requests = int(s.slotCount) - len(s.freeSlots)
+	if s.statuses != nil {
+		m.receipts = s.statuses.expected
+	}
+	if x := s.extra; x != nil {
+		m.buffers, m.comms = int(x.bufferCount), len(x.comms)
+	}
+	return m
+}
+
+// Repeat adds the operations since a mark so many times more, unless it reports
+// false. They must complete the requests that they post, and no others. Their
+// receipts will hold the statuses of the last pass.
+func (s *Stream) Repeat(from Mark, times int) bool {
+	now, job := s.Mark(), &s.lane.run.job
+	if now.fill != from.fill || now.offset == from.offset || now.holdings != from.holdings || job.SplitPhase || job.Faults != nil {
+		return false
+	}
+	t := &s.lane.tape
+	t.bytes, t.loops = appendLoop(t.bytes, from.offset, now.receipts-from.receipts, times), true
+	s.planned += float64(times) * (now.planned - from.planned)
+	return true
+}
+
+// fold finds a loop that the Program has written out, and takes its repeats out of the tape. scratch is for decoding.
+func (t *tape) fold(scratch *Op) {
 	const sample, mostTries = 24, 4
 	b := t.bytes
-	if len(b) < 8*sample || len(b) > 1<<30 {
-		return loop{}
+	if t.loops || len(b) < 8*sample || len(b) > 1<<30 {
+		return
 	}
 	middle := len(b) / 2
 	for period, try := 0, 0; try < mostTries; try++ {
@@ -35,10 +108,10 @@ func (t *tape) fold(scratch *Op) loop {
 		if repeats*period < len(b)/4 || t.boundary(start, start+period, scratch) != start+period {
 			continue
 		}
-		t.bytes = append(b[:start+period], b[start+(repeats+1)*period:]...)
-		return loop{int32(start), int32(start + period), int32(repeats)}
+		// The repeats are longer than the loop, which so overwrites nothing that is kept.
+		t.bytes, t.loops = append(appendLoop(b[:start+period], start, 0, repeats), b[start+(repeats+1)*period:]...), true
+		return
 	}
-	return loop{}
 }
 
 // boundary is the offset of the first operation at or after a byte, reading from one before it.
@@ -47,18 +120,4 @@ func (t *tape) boundary(at, least int, scratch *Op) int {
 		at = t.read(at, scratch)
 	}
 	return at
-}
-
-// follow is where to read next, having reached an offset.
-func (l *loop) follow(at int) int {
-	if at != int(l.end) || l.repeats == 0 {
-		return at
-	}
-	l.repeats--
-	return int(l.start)
-}
-
-// bytesLeft is how much of the unfolded tape is still to be played from an offset.
-func (l *loop) bytesLeft(t *tape, at int) int {
-	return len(t.bytes) - at + int(l.repeats)*int(l.end-l.start)
 }

@@ -15,8 +15,7 @@ type rank struct {
 	tape      tape
 	next      int // offset in the tape
 	statuses  *statusLog
-	loop      loop
-	unfolded  int32 // the tape's length with its loop written out
+	played    int64 // operations
 	received  int32 // operations with receipts read from the tape
 	slotCount int32
 	slots     []slot
@@ -25,6 +24,8 @@ type rank struct {
 
 	program   Program // nil once it has ended
 	freeSlots []int32 // the Program's
+	fills     int
+	planned   float64 // operations, with loops written out
 	speed     float64
 	finished  bool
 	polls     uint32    // since the watchdog started counting
@@ -87,6 +88,8 @@ func (r *rank) Step() {
 	if r.current.active {
 		r.endCall()
 	}
+	next, rewound := r.tape.follow(r.next)
+	r.next, r.received = next, r.received-rewound
 	if r.next == len(r.tape.bytes) && !r.refill() {
 		return
 	}
@@ -95,7 +98,8 @@ func (r *rank) Step() {
 		return
 	}
 	op := &r.lane.op
-	r.next = r.loop.follow(r.tape.read(r.next, op))
+	r.next = r.tape.read(r.next, op)
+	r.played++
 	if r.lane.run.job.RecordTranscript {
 		r.transcribe(op)
 	}
@@ -131,13 +135,14 @@ func (r *rank) refill() bool {
 	}
 	lane.tape.reset()
 	lane.added, r.statuses = 0, nil
+	r.fills++
 	more := r.program.Fill((*Stream)(r))
 	if lane.run.job.SplitPhase {
 		r.splitPhases(more)
 	}
-	r.unfolded, r.loop = int32(len(lane.tape.bytes)), loop{}
 	if !more {
-		r.program, r.freeSlots, r.loop = nil, nil, lane.tape.fold(&lane.op)
+		r.program, r.freeSlots = nil, nil
+		lane.tape.fold(&lane.op)
 	}
 	if r.tape.bytes == nil && !more {
 		r.tape.bytes = lane.tapes.Make(len(lane.tape.bytes))

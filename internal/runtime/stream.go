@@ -28,6 +28,7 @@ func (s *Stream) Add(op *Op) Receipt {
 	lane := s.lane
 	lane.tape.append(op)
 	lane.added++
+	s.planned++
 	if !(*rank)(s).hasReceipt(op.Call) {
 		return Receipt{}
 	}

@@ -90,7 +90,7 @@ func (r *run) shareDone() float64 {
 		case len(rank.tape.bytes) == 0:
 			sum++
 		default:
-			sum += 1 - float64(rank.loop.bytesLeft(&rank.tape, rank.next))/float64(rank.unfolded)
+			sum += min(1, float64(rank.played)/rank.planned)
 		}
 		count++
 	}

@@ -127,8 +127,8 @@ func (r *run) describeWait(set rankSet) string {
 // pending lists the unfinished requests that a rank's current or last call is about.
 func (r *rank) pending() (requests []*mpi.Request) {
 	candidates := slices.Concat(r.current.requests[:], r.process.Watched())
-	for _, s := range r.slots {
-		if s.request != nil && s.request.Awaited() {
+	for _, s := range r.held() {
+		if s.request.Awaited() {
 			candidates = append(candidates, s.request)
 		}
 	}

@@ -1,0 +1,59 @@
+package builtins
+
+// A rank's loop is not run again if each pass would add the same operations: see
+// lang.Repeater. Whatever could make the next pass differ must call vary.
+
+// vary notes that the script has read the simulation or its random numbers, or
+// has shared something with other ranks.
+func (r *scriptRank) vary() { r.variations++ }
+
+// A tally is some calls of collectives on one communicator.
+type tally struct {
+	comm  *commValue
+	calls int
+}
+
+// countCollective numbers a call of a collective, as all of the communicator's ranks do.
+func (v *commValue) countCollective() {
+	v.collectives++
+	r := v.rank
+	if last := len(r.tallies) - 1; r.marks > 0 && last >= r.markedTallies && r.tallies[last].comm == v {
+		r.tallies[last].calls++
+	} else if r.marks > 0 {
+		r.tallies = append(r.tallies, tally{v, 1})
+	}
+}
+
+// Mark implements lang.Repeater.
+func (w *worker) Mark() func(times int) bool {
+	r := w.rank
+	if r.ended {
+		return nil
+	}
+	from, variations, communications, first := r.stream.Mark(), r.variations, r.communications, len(r.tallies)
+	r.marks, r.markedTallies = r.marks+1, first
+	return func(times int) bool {
+		// A pass that does not communicate is left to the limit on steps.
+		repeated := times > 0 && r.variations == variations && r.communications > communications && r.stream.Repeat(from, times)
+		for i := first; repeated && i < len(r.tallies); i++ {
+			t := &r.tallies[i]
+			t.comm.collectives += times * t.calls
+			t.calls *= times + 1
+		}
+		if r.marks--; r.marks == 0 {
+			r.tallies = r.tallies[:0]
+		}
+		return repeated
+	}
+}
+
+// State implements lang.Stateful.
+func (immutable) State() (int, bool) { return 0, true }
+
+// State implements lang.Stateful. A persistent request that is under way belongs to no one pass.
+func (q *requestValue) State() (int, bool) {
+	if q.active {
+		return 1, q.more == nil || q.more.persistent == nil
+	}
+	return 0, true
+}
