@@ -3,7 +3,6 @@ package builtins
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -87,12 +86,11 @@ func stepMaker(op coll.Op) func(call) (starlark.Value, error) {
 		if op == coll.Combine {
 			names = append(names, "both")
 		}
-		i := slices.Index(names, buffer)
-		if i < 0 {
-			return nil, hint.Unknown("buffer", buffer, names)
+		i, err := hint.Choose[int]("buffer", buffer, names)
+		if err != nil {
+			return nil, err
 		}
 		s.buffers = [][]coll.Buffer{{coll.Result}, {coll.Partial}, {coll.Result, coll.Partial}}[i]
-		var err error
 		if s.blocks, err = toBlocks(blocks); err != nil {
 			return nil, badArgument("blocks", err)
 		}

@@ -92,19 +92,11 @@ func verifyAlgorithm(c call) (starlark.Value, error) {
 }
 
 func describeCall(o *verify.Outcome) string {
-	text := quantity(o.Call.Ranks, "rank")
+	text := table.Quantity(o.Call.Ranks, "rank")
 	if o.Call.Kind.Rooted() {
 		text += fmt.Sprint(", root ", o.Call.Root)
 	}
 	return text
-}
-
-// quantity is a number with a regular noun: "1 rank", "2 ranks".
-func quantity(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return table.Count.Format(float64(n)) + " " + noun
 }
 
 func (v *verdictValue) Type() string                             { return "verdict" }
@@ -115,10 +107,10 @@ func (v *verdictValue) AttrNames() []string                      { return verdic
 
 func (v *verdictValue) Display(style report.Style) string {
 	if v.failures > 0 {
-		head := fmt.Sprintf("%s is wrong in %d of %s.", v.subject, v.failures, quantity(v.calls, "call"))
+		head := fmt.Sprintf("%s is wrong in %d of %s.", v.subject, v.failures, table.Quantity(v.calls, "call"))
 		return style.Error(head) + " With " + v.firstFailure + ":" + listProblems(v.problems)
 	}
-	text := fmt.Sprintf("%s is correct in %s", v.subject, quantity(v.calls, "call"))
+	text := fmt.Sprintf("%s is correct in %s", v.subject, table.Quantity(v.calls, "call"))
 	if v.replaced > 0 {
 		text += fmt.Sprintf("; in %d it falls back to another algorithm", v.replaced)
 	}
@@ -176,8 +168,8 @@ func (e *explanationValue) Display(style report.Style) string {
 	}
 	lines := []string{
 		style.Title(fmt.Sprint(e.Call.Kind, " by ", e.Ran)) + ": " + e.Ran.Algorithm.Summary,
-		fmt.Sprintf("%s: %s, %s, %s", describeCall(e.Outcome), quantity(e.Steps(), "step"),
-			quantity(len(e.Messages), "message"), table.Bytes.Format(float64(bytes))),
+		fmt.Sprintf("%s: %s, %s, %s", describeCall(e.Outcome), table.Quantity(e.Steps(), "step"),
+			table.Quantity(len(e.Messages), "message"), table.Bytes.Format(float64(bytes))),
 	}
 	if e.Ran != e.Chosen {
 		lines = append(lines, style.Warning(fmt.Sprintf("%s cannot do this call, and falls back to %s", e.Chosen, e.Ran)))

@@ -125,14 +125,14 @@ func (p *decisionPart) fields() []report.Field {
 	}
 	if t.app != nil {
 		before, after := t.runs[0].Seconds, t.bestRun().Seconds
-		return append(fields, report.Field{Name: "the app", Note: quantity(len(t.runs), "run"),
+		return append(fields, report.Field{Name: "the app", Note: table.Quantity(len(t.runs), "run"),
 			Value: fmt.Sprintf("%s, against %s untuned", table.Seconds.Format(after), table.Seconds.Format(before))})
 	}
 	if len(t.scores) > 0 {
-		fields = append(fields, report.Field{Name: "penalty", Value: newPenalty(t.scores, nil).String(), Note: "at " + quantity(len(t.scores), "point")})
+		fields = append(fields, report.Field{Name: "penalty", Value: newPenalty(t.scores, nil).String(), Note: "at " + table.Quantity(len(t.scores), "point")})
 	}
 	if len(t.between) > 0 {
-		fields = append(fields, report.Field{Name: "between", Value: newPenalty(t.between, nil).String(), Note: "at " + quantity(len(t.between), "sample")})
+		fields = append(fields, report.Field{Name: "between", Value: newPenalty(t.between, nil).String(), Note: "at " + table.Quantity(len(t.between), "sample")})
 	}
 	if len(t.baseline) > 0 {
 		fields = append(fields, report.Field{Name: "untuned", Value: newPenalty(t.baseline, nil).String(), Note: "the machine's own decision"})

@@ -6,6 +6,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"commlab/internal/hint"
 	"commlab/internal/mpi"
 	"commlab/internal/runtime"
 	"commlab/internal/sim"
@@ -123,11 +124,11 @@ type faultArguments struct {
 
 // faults is nil unless the run has any.
 func (a *faultArguments) faults() (*mpi.Faults, error) {
-	response, err := choose[mpi.Response]("on_failure", a.response, mpi.ResponseNames)
+	response, err := hint.Choose[mpi.Response]("on_failure", a.response, mpi.ResponseNames)
 	if err != nil {
 		return nil, err
 	}
-	cancel, err := choose[uint8]("in_flight", a.inFlight, []string{"deliver", "cancel"})
+	cancel, err := hint.Choose[uint8]("in_flight", a.inFlight, []string{"deliver", "cancel"})
 	if err != nil {
 		return nil, err
 	}

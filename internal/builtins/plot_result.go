@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"commlab/internal/hint"
 	"commlab/internal/mpi"
 	"commlab/internal/report/chart"
 	"commlab/internal/report/timeline"
@@ -109,7 +110,7 @@ func plotQueue(r *resultValue, c call) (starlark.Value, error) {
 	if err := c.unpack(&name, &path, &chosen); err != nil {
 		return nil, err
 	}
-	queue, err := choose[mpi.Queue]("queue", name, mpi.QueueNames)
+	queue, err := hint.Choose[mpi.Queue]("queue", name, mpi.QueueNames)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +151,7 @@ func plotTraffic(r *resultValue, c call) (starlark.Value, error) {
 	if err := c.unpack(&path, &name); err != nil {
 		return nil, err
 	}
-	if _, err := choose[uint8]("value", name, []string{"bytes", "messages"}); err != nil {
+	if _, err := hint.Choose[uint8]("value", name, []string{"bytes", "messages"}); err != nil {
 		return nil, err
 	}
 	if !r.result.RecordedTraffic() {
@@ -178,6 +179,6 @@ func plotLinks(r *resultValue, c call) (starlark.Value, error) {
 	t := links.Largest("utilisation", int(top))
 	load := t.Find("utilisation")
 	figure, _ := barsOf(t.Find("link"), splitSeries(t, []*table.Column{load}, table.New()), chart.Axis{Label: load.Name, Unit: load.Unit})
-	title := fmt.Sprintf("%s: the busiest %d of %s", r.label(), t.Len(), quantity(links.Len(), "link"))
+	title := fmt.Sprintf("%s: the busiest %d of %s", r.label(), t.Len(), table.Quantity(links.Len(), "link"))
 	return present(c, chart.Chart{Title: title, Figure: figure}, path)
 }

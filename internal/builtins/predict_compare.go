@@ -100,7 +100,7 @@ func modelTable(rows []modelRow) *table.Table {
 		}
 		t.Notes = append(t.Notes, fmt.Sprintf("%s is off by %s on average, and at worst by %s (%s, %s, %s)", name,
 			percent(sum/float64(len(rows))), percent(worst.error(i)),
-			worst.method.Algorithm.Name, quantity(worst.Ranks, "rank"), table.Bytes.Format(float64(worst.Size))))
+			worst.method.Algorithm.Name, table.Quantity(worst.Ranks, "rank"), table.Bytes.Format(float64(worst.Size))))
 	}
 	return t
 }

@@ -149,7 +149,7 @@ type trafficArg struct{ mpi.TrafficClass }
 func (a *trafficArg) Unpack(value starlark.Value) error {
 	name, err := toString(value)
 	if err == nil {
-		a.TrafficClass, err = choose[mpi.TrafficClass]("traffic", name, mpi.TrafficNames)
+		a.TrafficClass, err = hint.Choose[mpi.TrafficClass]("traffic", name, mpi.TrafficNames)
 	}
 	return err
 }
@@ -177,7 +177,7 @@ func (r *resultValue) queues(c call) (*table.Table, error) {
 	if err := c.unpack(&name, &traffic, &phaseValue); err != nil {
 		return nil, err
 	}
-	queue, err := choose[mpi.Queue]("queue", name, mpi.QueueNames)
+	queue, err := hint.Choose[mpi.Queue]("queue", name, mpi.QueueNames)
 	if err != nil {
 		return nil, err
 	}
@@ -201,9 +201,9 @@ func (r *resultValue) calls(c call) (*table.Table, error) {
 	var g runtime.Grouping
 	names, flags := []string{"site", "comm", "size", "type"}, []*bool{&g.Site, &g.Comm, &g.Size, &g.Type}
 	for _, name := range by {
-		i := slices.Index(names, name)
-		if i < 0 {
-			return nil, hint.Unknown("grouping", name, names)
+		i, err := hint.Choose[int]("grouping", name, names)
+		if err != nil {
+			return nil, err
 		}
 		*flags[i] = true
 	}
@@ -215,7 +215,7 @@ func (r *resultValue) windows(c call) (*table.Table, error) {
 	if err := c.unpack(&unit); err != nil {
 		return nil, err
 	}
-	if _, err := choose[uint8]("unit", unit, []string{"seconds", "instructions"}); err != nil {
+	if _, err := hint.Choose[uint8]("unit", unit, []string{"seconds", "instructions"}); err != nil {
 		return nil, err
 	}
 	t, warnings := r.result.Windows(unit == "instructions")

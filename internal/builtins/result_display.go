@@ -32,7 +32,7 @@ func (r *resultValue) Display(style report.Style) string {
 	res := r.result
 	fields := []report.Field{
 		{Name: "time", Value: style.Title(table.Seconds.Format(res.Time.Seconds())) + r.timeShares()},
-		{Name: "ranks", Value: fmt.Sprintf("%s on %s, %d a node", table.Count.Format(float64(res.Ranks)), quantity(res.Nodes, "node"), res.RanksPerNode)},
+		{Name: "ranks", Value: fmt.Sprintf("%s on %s, %d a node", table.Count.Format(float64(res.Ranks)), table.Quantity(res.Nodes, "node"), res.RanksPerNode)},
 		{Name: "messages", Value: fmt.Sprintf("%s, %s%s", table.Count.Format(float64(res.Messages)), table.Bytes.Format(float64(res.Bytes)), r.unexpectedShare())},
 		{Name: "unexpected queue", Value: r.queueSummary(mpi.UnexpectedQueue)},
 		{Name: "posted queue", Value: r.queueSummary(mpi.PostedQueue)},

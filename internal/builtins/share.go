@@ -57,7 +57,7 @@ func writeReport(r *resultValue, c call) (starlark.Value, error) {
 
 // headlines are the figures of compare, for one result.
 func (r *resultValue) headlines() []report.Field {
-	fields := []report.Field{{Name: "ranks", Value: table.Count.Format(float64(r.result.Ranks)) + " on " + quantity(r.result.Nodes, "node")}}
+	fields := []report.Field{{Name: "ranks", Value: table.Count.Format(float64(r.result.Ranks)) + " on " + table.Quantity(r.result.Nodes, "node")}}
 	for _, column := range (comparison{r}).outcomes() {
 		if column.Name != "speedup" {
 			fields = append(fields, report.Field{Name: strings.ReplaceAll(column.Name, "max_", "longest "), Value: column.Unit.Show(column.At(0))})

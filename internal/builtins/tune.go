@@ -13,6 +13,7 @@ import (
 	"commlab/internal/coll/model"
 	"commlab/internal/runtime/machine"
 	"commlab/internal/study/tune"
+	"commlab/internal/table"
 )
 
 func init() {
@@ -197,7 +198,7 @@ func (t *tuning) decide(c call) (*decisionValue, error) {
 func (t *tuning) warnOfGaps(c call, tree *decide.Tree) {
 	const muchWorse = 0.05
 	if unknown := len(t.rows) - len(t.scores); unknown > 0 {
-		c.warn("at %s the tree chooses a method that was not measured there; allow more leaves, or pass fill=", quantity(unknown, "point"))
+		c.warn("at %s the tree chooses a method that was not measured there; allow more leaves, or pass fill=", table.Quantity(unknown, "point"))
 	}
 	if left := slices.DeleteFunc(kindsOf(t.study.Places), func(k coll.Kind) bool { return slices.Contains(tree.Kinds, k) }); len(left) > 0 {
 		c.warn("left out %s: %v", joinKinds(left), t.explainNoChoice(tune.ErrNoChoice))

@@ -1,8 +1,11 @@
-// Package hint words the part of an error that says what the user may have meant.
+// Package hint words parts of messages: what the user may have meant, plurals and
+// runs of numbers.
 package hint
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -36,5 +39,14 @@ func Unknown(what, name string, known []string) error {
 	if len(known) > 0 && len(known) <= longestList {
 		message += " (choose from " + strings.Join(known, ", ") + ")"
 	}
-	return fmt.Errorf("%s", message)
+	return errors.New(message)
+}
+
+// Choose gives the index of name among the known ones, or [Unknown]'s error.
+func Choose[T ~uint8 | ~int](what, name string, known []string) (T, error) {
+	i := slices.Index(known, name)
+	if i < 0 {
+		return 0, Unknown(what, name, known)
+	}
+	return T(i), nil
 }

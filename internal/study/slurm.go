@@ -11,9 +11,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"commlab/internal/hint"
 )
 
 // Slurm spreads each sweep over a job array. Every task runs the script again,
@@ -65,20 +66,7 @@ func tasksOf(points []int, of int) []int {
 }
 
 // ranges writes sorted numbers as Slurm does: 0-3,7.
-func ranges(numbers []int) string {
-	var parts []string
-	for start, end := 0, 0; start < len(numbers); start = end + 1 {
-		for end = start; end+1 < len(numbers) && numbers[end+1] == numbers[end]+1; {
-			end++
-		}
-		part := strconv.Itoa(numbers[start])
-		if end > start {
-			part += "-" + strconv.Itoa(numbers[end])
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ",")
-}
+func ranges(numbers []int) string { return strings.Join(hint.Runs(numbers), ",") }
 
 // submit runs sbatch until the job ends, and cancels the job if ctx ends first.
 func submit(ctx context.Context, arguments []string, script string, tick func()) (job string, err error) {

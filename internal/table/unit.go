@@ -3,7 +3,6 @@ package table
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -29,10 +28,7 @@ func (u Unit) String() string { return unitNames[u] }
 
 // ParseUnit is the inverse of [Unit.String].
 func ParseUnit(name string) (Unit, error) {
-	if i := slices.Index(unitNames, name); i >= 0 {
-		return Unit(i), nil
-	}
-	return Plain, hint.Unknown("unit", name, unitNames)
+	return hint.Choose[Unit]("unit", name, unitNames)
 }
 
 var unitsByLastWord = map[string]Unit{
@@ -112,6 +108,11 @@ func (u Unit) FormatTo(x float64, digits int) string {
 		x /= s.step
 	}
 	return significant(x, digits) + " " + s.names[rung]
+}
+
+// Quantity is a count with a regular noun: "1 rank", "2,048 ranks".
+func Quantity[N ~int | ~int64](n N, noun string) string {
+	return Count.Format(float64(n)) + " " + hint.Plural(n, noun)
 }
 
 // significant rounds x to so many digits, but never left of the point.

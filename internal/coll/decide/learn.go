@@ -29,7 +29,7 @@ const Tie = 1e-7
 // Learner is a way to make a tree.
 type Learner uint8
 
-// The learners, in the order of LearnerNames.
+// The learners, in the order of learnerNames.
 const (
 	// Exact chooses a best method at every point.
 	Exact Learner = iota
@@ -41,17 +41,14 @@ const (
 	Optimal
 )
 
-// LearnerNames are the names that scripts use.
-var LearnerNames = []string{"exact", "quadtree", "tree", "optimal"}
+// learnerNames are the names that scripts use.
+var learnerNames = []string{"exact", "quadtree", "tree", "optimal"}
 
-func (l Learner) String() string { return LearnerNames[l] }
+func (l Learner) String() string { return learnerNames[l] }
 
 // ParseLearner finds a learner by name.
 func ParseLearner(name string) (Learner, error) {
-	if i := slices.Index(LearnerNames, name); i >= 0 {
-		return Learner(i), nil
-	}
-	return 0, hint.Unknown("method", name, LearnerNames)
+	return hint.Choose[Learner]("method", name, learnerNames)
 }
 
 // Options are a learner and its limits.

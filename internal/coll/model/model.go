@@ -9,7 +9,6 @@ package model
 import (
 	_ "embed"
 	"go/ast"
-	"slices"
 	"strings"
 	"sync"
 
@@ -37,10 +36,7 @@ func Parse(name string) (Model, error) {
 	if name == "logp" {
 		return LogGP, nil
 	}
-	if i := slices.Index(Names, name); i >= 0 {
-		return Model(i), nil
-	}
-	return 0, hint.Unknown("model", name, Names)
+	return hint.Choose[Model]("model", name, Names)
 }
 
 // Word is something that formulas say of a message of x bytes.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"commlab/internal/coll"
+	"commlab/internal/hint"
 )
 
 // longestList is how many items a description names before it gives up.
@@ -22,7 +23,7 @@ func (c *Case) Describe(data []coll.Span) string {
 			source, dest := c.Call.Pair(block)
 			items = append(items, fmt.Sprintf("%d→%d", source, dest))
 		}
-		return plural("block", len(items)) + shortened(items)
+		return hint.Plural(len(items), "block") + " " + shortened(items)
 	case kind.Blocked():
 		if blocks, ok := c.wholeBlocks(data); ok {
 			return counted("block", blocks)
@@ -68,28 +69,9 @@ func blocksIn(data []coll.Span) iter.Seq[int64] {
 	}
 }
 
-// counted names ascending numbers, with runs joined: "ranks 0-3, 6".
+// counted names ascending numbers: "ranks 0-3, 6".
 func counted(noun string, numbers []int) string {
-	var items []string
-	for i := 0; i < len(numbers); i++ {
-		first := numbers[i]
-		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
-			i++
-		}
-		item := fmt.Sprint(first)
-		if numbers[i] > first {
-			item += fmt.Sprint("-", numbers[i])
-		}
-		items = append(items, item)
-	}
-	return plural(noun, len(numbers)) + shortened(items)
-}
-
-func plural(noun string, count int) string {
-	if count == 1 {
-		return noun + " "
-	}
-	return noun + "s "
+	return hint.Plural(len(numbers), noun) + " " + shortened(hint.Runs(numbers))
 }
 
 func shortened(items []string) string {

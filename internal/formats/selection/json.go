@@ -177,10 +177,12 @@ func (j *jsonNode) node(kinds []coll.Kind) (*decide.Node, error) {
 		return nil, errors.New("a segment or a fanout is negative")
 	case j.Test == "" && j.Then == nil && j.Else == nil:
 		return &decide.Node{Label: decide.Label{Algorithm: j.Algorithm, Segment: j.Segment, Fanout: j.Fanout}}, nil
-	case !slices.Contains(decide.AxisNames, j.Test):
-		return nil, hint.Unknown("test", j.Test, decide.AxisNames)
 	}
-	n := &decide.Node{Axis: decide.Axis(slices.Index(decide.AxisNames, j.Test)), Bound: j.Below}
+	axis, err := hint.Choose[decide.Axis]("test", j.Test, decide.AxisNames)
+	if err != nil {
+		return nil, err
+	}
+	n := &decide.Node{Axis: axis, Bound: j.Below}
 	if n.Axis == decide.Uneven {
 		n.Bound = 1
 	}
@@ -197,7 +199,6 @@ func (j *jsonNode) node(kinds []coll.Kind) (*decide.Node, error) {
 	if n.Bound < 1 || n.Axis == decide.Ranks && n.Bound > mostInt {
 		return nil, fmt.Errorf(`a test of %s cannot have %d for "below"`, j.Test, n.Bound)
 	}
-	var err error
 	if n.Below, err = j.Then.node(kinds); err != nil {
 		return nil, err
 	}
