@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,11 +47,7 @@ func calibrateCommand(o *options) *cobra.Command {
 func (o *options) calibrate(paths []string, f calibrateFlags) error {
 	env, end := o.begin()
 	defer end()
-	load := machine.Preset
-	if strings.ContainsAny(f.base, `./\`) {
-		load = machine.Load
-	}
-	base, err := load(f.base)
+	base, err := machine.Open(f.base)
 	if err != nil {
 		return err
 	}

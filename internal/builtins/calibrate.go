@@ -181,7 +181,7 @@ func CalibrationReport(style report.Style, result *calibrate.Result) string {
 	fields := func(names []string, note func(machine.Setting) string) string {
 		var all []report.Field
 		for _, name := range names {
-			p, _ := machine.Lookup(name) // the calibration set it
+			p := machine.MustLookup(name)
 			setting := result.Machine.Setting(p)
 			all = append(all, report.Field{Name: name, Value: showRange(p, setting.Value), Note: note(setting)})
 		}

@@ -112,16 +112,14 @@ func (results comparison) differences() []*table.Column {
 	units := map[machine.Unit]table.Unit{
 		machine.Seconds: table.Seconds, machine.Bytes: table.Bytes, machine.BytesPerSecond: table.Rate, machine.PerSecond: table.PerSecond,
 	}
-	for _, group := range machine.Groups() {
-		for _, p := range group.Parameters {
-			name := p.Name
-			if name == "noise" {
-				name = "noise_sources" // noise is the time that they took
-			}
-			columns = append(columns, results.column(name, units[p.Unit()], func(r *resultValue) table.Cell {
-				return toCell(fromParameter(r.spec.machine.Setting(p).Value, p.Whole()))
-			}))
+	for _, p := range machine.Parameters() {
+		name := p.Name
+		if name == "noise" {
+			name = "noise_sources" // noise is the time that they took
 		}
+		columns = append(columns, results.column(name, units[p.Unit()], func(r *resultValue) table.Cell {
+			return toCell(fromParameter(r.spec.machine.Setting(p).Value, p.Whole()))
+		}))
 	}
 	return slices.DeleteFunc(columns, func(c *table.Column) bool { return len(table.New(c).Groups(table.New(c))) == 1 })
 }

@@ -108,10 +108,7 @@ func unpackMachine(value starlark.Value) (*machine.Machine, error) {
 	case *machineValue:
 		return value.machine, nil
 	case starlark.String:
-		if name := string(value); !strings.ContainsAny(name, `./\`) {
-			return machine.Preset(name)
-		}
-		return machine.Load(string(value))
+		return machine.Open(string(value))
 	}
 	return nil, fmt.Errorf("got %s, want a machine, a preset's name or the path of a .json file", value.Type())
 }
@@ -126,10 +123,7 @@ func (a *machineArg) Unpack(value starlark.Value) (err error) {
 
 func makeMachine(c call) (starlark.Value, error) {
 	var base machineArg
-	if err := c.unpack(&base); err != nil {
-		return nil, err
-	}
-	keywords, err := c.extraKeywords()
+	keywords, err := c.unpackWithKeywords(&base)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ func (m *machineValue) String() string { return m.Display(report.Style{}) }
 func (m *machineValue) label() string {
 	var changes []string
 	for _, change := range m.machine.Changes() {
-		p, _ := machine.Lookup(change.Name) // one of its own
+		p := machine.MustLookup(change.Name)
 		changes = append(changes, p.Name+"="+showParameter(p, change.Value))
 	}
 	if len(changes) == 0 {
@@ -31,11 +31,9 @@ func (m *machineValue) Display(style report.Style) string {
 		lines = append(lines, report.OneLine(description))
 	}
 	var fields []report.Field
-	for _, group := range machine.Groups() {
-		for _, p := range group.Parameters {
-			setting := m.machine.Setting(p)
-			fields = append(fields, report.Field{Name: p.Name, Value: showParameter(p, setting.Value), Note: provenance(setting)})
-		}
+	for _, p := range machine.Parameters() {
+		setting := m.machine.Setting(p)
+		fields = append(fields, report.Field{Name: p.Name, Value: showParameter(p, setting.Value), Note: provenance(setting)})
 	}
 	// The fields are laid out together, so that all groups share their columns.
 	laidOut := strings.Split(style.Fields(fields...), "\n")
@@ -114,11 +112,9 @@ func showAmount(unit machine.Unit, x float64) string {
 func (m *machineValue) parameterTable() *table.Table {
 	t := table.New(table.Col("parameter", table.Plain), table.Col("value", table.Plain),
 		table.Col("origin", table.Plain), table.Col("note", table.Plain))
-	for _, group := range machine.Groups() {
-		for _, p := range group.Parameters {
-			s := m.machine.Setting(p)
-			t.Add(table.Text(p.Name), table.Text(showParameter(p, s.Value)), table.Text(string(s.Origin)), table.Text(s.Note))
-		}
+	for _, p := range machine.Parameters() {
+		s := m.machine.Setting(p)
+		t.Add(table.Text(p.Name), table.Text(showParameter(p, s.Value)), table.Text(string(s.Origin)), table.Text(s.Note))
 	}
 	return t
 }

@@ -13,14 +13,12 @@ var parametersGroup = &group{"parameters", "Machine parameters", "These are the 
 	"is linear between them and level outside them."}
 
 func init() {
-	for _, g := range machine.Groups() {
-		for _, p := range g.Parameters {
-			help := fmt.Sprintf("%s Takes %s. The default is %s.", p.Help, p.Takes(), showParameter(p, p.Default))
-			if p.Unit() != "" {
-				help += fmt.Sprintf(" Unit: %s.", p.Unit())
-			}
-			declareTopic(parametersGroup, doc{signature: p.Name, help: help, example: fmt.Sprintf(`print(machine("xt5").%s)`, p.Name)})
+	for _, p := range machine.Parameters() {
+		help := fmt.Sprintf("%s Takes %s. The default is %s.", p.Help, p.Takes(), showParameter(p, p.Default))
+		if p.Unit() != "" {
+			help += fmt.Sprintf(" Unit: %s.", p.Unit())
 		}
+		declareTopic(parametersGroup, doc{signature: p.Name, help: help, example: fmt.Sprintf(`print(machine("xt5").%s)`, p.Name)})
 	}
 }
 

@@ -3,7 +3,6 @@ package study
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"commlab/internal/runtime/machine"
 	"commlab/internal/table"
@@ -47,7 +46,7 @@ func Levers(m *machine.Machine, largestCall int64) []Lever {
 	l.choose("matcher", "matcher", "hash", "--mca pml ucx in Open MPI, as UCX hashes tags")
 	l.choose("offload", "collectives", "bypass", thread)
 	l.choose("offload", "collectives", "nic", "--mca coll_hcoll_enable 1 in Open MPI, on hardware that offloads")
-	if l.value("noise") != nil {
+	if m.Value("noise") != nil {
 		l.add(Lever{Name: "noise", Change: "noise = None", Confirm: "no setting; keep a core for the system, as with Slurm's --core-spec"}, machine.Setting{Name: "noise"})
 	}
 	return append(l.levers, Lever{"split phase", "split_phase = True", "no setting; use MPI_Iallreduce and its kin, with " + thread, m, true})
@@ -56,14 +55,6 @@ func Levers(m *machine.Machine, largestCall int64) []Lever {
 type leverList struct {
 	base   *machine.Machine
 	levers []Lever
-}
-
-func (l *leverList) value(name string) machine.Value {
-	p, err := machine.Lookup(name)
-	if err != nil {
-		panic(err) // the names are those above
-	}
-	return l.base.Setting(p).Value
 }
 
 // add passes over a change that is none, or that the machine refuses.
@@ -84,16 +75,8 @@ func (l *leverList) choose(name, parameter, word, confirm string) {
 func (l *leverList) scale(name, change, confirm string, factor float64, parameters ...string) {
 	var settings []machine.Setting
 	for _, parameter := range parameters {
-		switch value := l.value(parameter).(type) {
-		case machine.Number:
-			settings = append(settings, machine.Setting{Name: parameter, Value: value * machine.Number(factor)})
-		case machine.List:
-			points := slices.Clone(value)
-			for i, point := range points {
-				size, old := point.(machine.List)[0], point.(machine.List)[1]
-				points[i] = machine.List{size, old.(machine.Number) * machine.Number(factor)}
-			}
-			settings = append(settings, machine.Setting{Name: parameter, Value: points})
+		if value := l.base.Value(parameter); value != nil {
+			settings = append(settings, machine.Setting{Name: parameter, Value: machine.Scaled(value, factor)})
 		}
 	}
 	l.add(Lever{Name: name, Change: change, Confirm: confirm}, settings...)
@@ -101,7 +84,7 @@ func (l *leverList) scale(name, change, confirm string, factor float64, paramete
 
 // eagerLimits tries a lower limit, a higher one, and one that makes the largest call short.
 func (l *leverList) eagerLimits(largestCall float64) {
-	now, isLimited := l.value("eager_limit").(machine.Number)
+	now, isLimited := l.base.Value("eager_limit").(machine.Number)
 	if !isLimited {
 		return
 	}

@@ -50,7 +50,7 @@ func (m *Machine) Save(path string) error {
 
 func (m *Machine) marshal() ([]byte, error) {
 	var lines []string
-	for _, p := range parameters() {
+	for _, p := range Parameters() {
 		setting, ok := m.settings[p.Name]
 		if !ok {
 			continue
@@ -72,6 +72,14 @@ func encode(data any) json.RawMessage {
 		panic(err)
 	}
 	return text
+}
+
+// Open gives a preset by its name, or a saved machine by its path.
+func Open(nameOrPath string) (*Machine, error) {
+	if strings.ContainsAny(nameOrPath, `./\`) {
+		return Load(nameOrPath)
+	}
+	return Preset(nameOrPath)
 }
 
 // Load reads a saved machine.

@@ -34,7 +34,8 @@ func (p Parameter) Whole() bool { return p.kind.whole }
 // Takes says in words which values are allowed.
 func (p Parameter) Takes() string { return p.kind.takes }
 
-var parameters = sync.OnceValue(func() []Parameter {
+// Parameters lists those of all groups. The caller must not change the result.
+var Parameters = sync.OnceValue(func() []Parameter {
 	var all []Parameter
 	for _, group := range Groups() {
 		all = append(all, group.Parameters...)
@@ -45,7 +46,7 @@ var parameters = sync.OnceValue(func() []Parameter {
 // Names lists the parameters.
 func Names() []string {
 	var names []string
-	for _, p := range parameters() {
+	for _, p := range Parameters() {
 		names = append(names, p.Name)
 	}
 	return names
@@ -53,12 +54,21 @@ func Names() []string {
 
 // Lookup finds a parameter, or suggests the nearest.
 func Lookup(name string) (Parameter, error) {
-	for _, p := range parameters() {
+	for _, p := range Parameters() {
 		if p.Name == name {
 			return p, nil
 		}
 	}
 	return Parameter{}, hint.Unknown("parameter", name, Names())
+}
+
+// MustLookup is Lookup for a name that is known to be a parameter's.
+func MustLookup(name string) Parameter {
+	p, err := Lookup(name)
+	if err != nil {
+		panic(err)
+	}
+	return p
 }
 
 // Origin says how far a value can be trusted.
@@ -115,9 +125,12 @@ func (m *Machine) Setting(p Parameter) Setting {
 	return Setting{Name: p.Name, Value: p.Default, Origin: Default}
 }
 
+// Value is the value of a parameter whose name is known to be right.
+func (m *Machine) Value(name string) Value { return m.Setting(MustLookup(name)).Value }
+
 // Equal reports whether two machines have the same values, whatever their names and origins.
 func (m *Machine) Equal(other *Machine) bool {
-	return !slices.ContainsFunc(parameters(), func(p Parameter) bool {
+	return !slices.ContainsFunc(Parameters(), func(p Parameter) bool {
 		return Format(m.Setting(p).Value) != Format(other.Setting(p).Value)
 	})
 }
@@ -125,7 +138,7 @@ func (m *Machine) Equal(other *Machine) bool {
 // Changes lists the settings that a script made, in the parameters' order.
 func (m *Machine) Changes() []Setting {
 	var changes []Setting
-	for _, p := range parameters() {
+	for _, p := range Parameters() {
 		if setting := m.Setting(p); setting.Origin == User {
 			changes = append(changes, setting)
 		}
@@ -160,23 +173,14 @@ func (m *Machine) With(changes ...Setting) (*Machine, error) {
 	return next, nil
 }
 
-// get is the value of a parameter whose name this package spells.
-func (m *Machine) get(name string) Value {
-	p, err := Lookup(name)
-	if err != nil {
-		panic(err)
-	}
-	return m.Setting(p).Value
-}
-
 func (m *Machine) buildPlatform() {
 	p := &m.platform
 	p.Name = m.name
-	for _, parameter := range parameters() {
+	for _, parameter := range Parameters() {
 		parameter.kind.apply(p, m.Setting(parameter).Value)
 	}
 	p.Fabric.Nodes = p.Nodes
-	if m.get("node_eager_limit") == nil {
+	if m.Value("node_eager_limit") == nil {
 		p.MPI.NodeEagerLimit = p.MPI.EagerLimit
 	}
 }

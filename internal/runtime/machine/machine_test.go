@@ -53,7 +53,7 @@ func TestEveryParameterSetsItsOwnField(t *testing.T) {
 		Noise{Period: 2, Duration: 1}}
 	ideal := preset(t, "ideal", changes{"barrier_latency": Number(1e-6)})
 	seen := map[string]platform{"nothing": ideal.platform}
-	for _, p := range parameters() {
+	for _, p := range Parameters() {
 		if err := p.kind.check(p.Default); err != nil {
 			t.Errorf("%s's default: %v", p.Name, err)
 		}

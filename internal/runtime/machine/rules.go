@@ -28,7 +28,7 @@ func procModeKind() kind {
 }
 
 func (m *Machine) followProcMode(given func(string) bool) {
-	value := m.get("proc_mode")
+	value := m.Value("proc_mode")
 	if !given("proc_mode") || value == nil {
 		return
 	}
@@ -45,7 +45,7 @@ func (m *Machine) followProcMode(given func(string) bool) {
 
 // capacity is the most nodes that the topology holds, or 0 for any number.
 func (m *Machine) capacity() int {
-	return m.get("topology").(Topology).Capacity(int(number(m.get("nodes_per_router"))))
+	return m.Value("topology").(Topology).Capacity(int(number(m.Value("nodes_per_router"))))
 }
 
 // followTopology fills in the sizes that were left to the topology, and resizes
@@ -55,7 +55,7 @@ func (m *Machine) followTopology(given func(string) bool) {
 		m.settings[name] = Setting{name, Number(value), Derived, "from topology"}
 	}
 	if perRouter := m.settings["nodes_per_router"]; perRouter.Value == nil || perRouter.Origin == Derived {
-		derive("nodes_per_router", m.get("topology").(Topology).NodesPerRouter())
+		derive("nodes_per_router", m.Value("topology").(Topology).NodesPerRouter())
 	}
 	nodes, capacity := m.settings["nodes"], m.capacity()
 	open := nodes.Value == nil || nodes.Origin == Derived
@@ -91,10 +91,7 @@ func (m *Machine) checkCombinations() error {
 func (m *Machine) Doubts(names ...string) []string {
 	var doubts []string
 	for _, name := range names {
-		p, err := Lookup(name)
-		if err != nil {
-			continue
-		}
+		p := MustLookup(name)
 		setting := m.Setting(p)
 		value := setting.Value
 		if n, ok := p.implausible(value); ok {

@@ -109,3 +109,18 @@ func Points(curve sim.Curve) List {
 	}
 	return points
 }
+
+// Scaled multiplies a number, or the values of (size, value) points. None stays None.
+func Scaled(v Value, factor float64) Value {
+	switch v := v.(type) {
+	case Number:
+		return v * Number(factor)
+	case List:
+		curve := toCurve(v)
+		for i := range curve {
+			curve[i].Value *= factor
+		}
+		return Points(curve)
+	}
+	return v
+}

@@ -92,7 +92,7 @@ func (f *fitter) result(base *machine.Machine, data Data, comparison *Comparison
 			r.Fitted = append(r.Fitted, name)
 		} else if slices.Contains(bearing, name) {
 			r.Inherited = append(r.Inherited, name)
-			s := setting(f.machine, name)
+			s := f.machine.Setting(machine.MustLookup(name))
 			s.Note = "from the base, " + base.Name() + "; the data cannot determine it"
 			marks = append(marks, s)
 		}
@@ -118,15 +118,7 @@ type fitter struct {
 	changed map[string]bool
 }
 
-func setting(m *machine.Machine, name string) machine.Setting {
-	p, err := machine.Lookup(name)
-	if err != nil {
-		panic(err) // this package spells the names
-	}
-	return m.Setting(p)
-}
-
-func (f *fitter) value(name string) machine.Value { return setting(f.machine, name).Value }
+func (f *fitter) value(name string) machine.Value { return f.machine.Value(name) }
 
 // number is a parameter's value for the smallest message, and 0 for None.
 func (f *fitter) number(name string) float64 {
@@ -139,7 +131,7 @@ func (f *fitter) number(name string) float64 {
 	return 0
 }
 
-// with is the machine so far, with one parameter changed for a trial.
+// with is m with one setting changed. If m refuses that, the fit fails.
 func (f *fitter) with(m *machine.Machine, s machine.Setting) *machine.Machine {
 	changed, err := m.With(s)
 	if err != nil {
@@ -182,12 +174,7 @@ func (f *fitter) scale(name string, factor float64, note string) {
 			f.estimate(name, float64(value)*factor, note)
 		}
 	case machine.List:
-		var scaled machine.List
-		for _, item := range value {
-			point := item.(machine.List)
-			scaled = append(scaled, machine.List{point[0], point[1].(machine.Number) * machine.Number(factor)})
-		}
-		f.set(name, scaled, machine.Estimate, note)
+		f.set(name, machine.Scaled(value, factor), machine.Estimate, note)
 	}
 }
 

@@ -225,7 +225,7 @@ func TestProbeOutput(t *testing.T) {
 			t.Errorf("%s: got %g, want %g", name, got, want)
 		}
 	}
-	if progress := setting(m, "progress"); progress.Value != machine.Word("library") || !slices.Contains(result.Inherited, "latency") {
+	if progress := m.Setting(machine.MustLookup("progress")); progress.Value != machine.Word("library") || !slices.Contains(result.Inherited, "latency") {
 		t.Errorf("got %+v, inheriting %v", progress, result.Inherited)
 	}
 	if errors := result.Comparison.summaries()[0].errors; slices.Max(errors) > 0.15 {
