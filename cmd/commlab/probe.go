@@ -51,11 +51,3 @@ more ranks on each; it takes a few seconds, and prints all that calibrate can us
 	command.Flags().BoolVar(&source, "source", false, "print the C source instead, to build it elsewhere")
 	return command
 }
-
-// shellQuote makes text one word for sh.
-func shellQuote(text string) string {
-	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}

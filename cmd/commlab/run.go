@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -91,7 +92,7 @@ func (f runFlags) openStore(command *cobra.Command, args []string) (*study.Store
 }
 
 // taskCommand is this command line, as a task of the job array must run it.
-func taskCommand(command *cobra.Command, args []string) ([]string, error) {
+func taskCommand(command *cobra.Command, args []string) (string, error) {
 	program, err := os.Executable()
 	words := append([]string{program, command.Name()}, args...)
 	command.Flags().Visit(func(flag *pflag.Flag) {
@@ -99,5 +100,8 @@ func taskCommand(command *cobra.Command, args []string) ([]string, error) {
 			words = append(words, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
-	return words, err
+	for i, word := range words {
+		words[i] = shellQuote(word)
+	}
+	return strings.Join(words, " "), err
 }

@@ -15,8 +15,6 @@ import (
 	"commlab/internal/table"
 )
 
-var penaltyClass = newClass[*penaltyValue](tuningGroup, "penalty")
-
 func init() {
 	decisionClass.method(doc{
 		signature: "map(save=None, *, ranks=None, sizes=None, collective=None)",
@@ -24,34 +22,6 @@ func init() {
 			"Like `plot`, it draws in the terminal, or with `save` writes SVG, PNG or PDF.",
 		example: exampleDecision + "d.map()\nd.map(\"bcast.svg\")",
 	}, (*decisionValue).drawMap)
-
-	for i, name := range []string{"mean", "median", "max"} {
-		penaltyClass.attribute(doc{signature: name, help: "The " + name + " over the points, as a fraction of the best method's time."},
-			func(p *penaltyValue) (starlark.Value, error) { return starlark.Float(p.summary[i]), nil })
-	}
-	penaltyClass.attribute(doc{signature: "points", help: "A table: `collective`, `ranks`, `size`, `chosen`, `time`, `best`, `best_time` and `penalty`."},
-		func(p *penaltyValue) (starlark.Value, error) { return newTable(p.points), nil })
-}
-
-// A penaltyValue is what a decision loses on some grid.
-type penaltyValue struct {
-	immutable
-	summary [3]float64
-	points  *table.Table
-}
-
-func newPenalty(scores []tune.Score, points *table.Table) *penaltyValue {
-	p := &penaltyValue{points: points}
-	p.summary[0], p.summary[1], p.summary[2] = tune.Summarise(scores)
-	return p
-}
-
-func (p *penaltyValue) Type() string                             { return "penalty" }
-func (p *penaltyValue) Attr(name string) (starlark.Value, error) { return penaltyClass.attr(p, name) }
-func (p *penaltyValue) AttrNames() []string                      { return penaltyClass.attrNames() }
-
-func (p *penaltyValue) String() string {
-	return fmt.Sprintf("mean %s, median %s, max %s", percent(p.summary[0]), percent(p.summary[1]), percent(p.summary[2]))
 }
 
 func (d *decisionValue) String() string { return d.Display(report.Style{}) }
@@ -129,13 +99,13 @@ func (p *decisionPart) fields() []report.Field {
 			Value: fmt.Sprintf("%s, against %s untuned", table.Seconds.Format(after), table.Seconds.Format(before))})
 	}
 	if len(t.scores) > 0 {
-		fields = append(fields, report.Field{Name: "penalty", Value: newPenalty(t.scores, nil).String(), Note: "at " + table.Quantity(len(t.scores), "point")})
+		fields = append(fields, report.Field{Name: "penalty", Value: describePenalty(tune.Summarise(t.scores)), Note: "at " + table.Quantity(len(t.scores), "point")})
 	}
 	if len(t.between) > 0 {
-		fields = append(fields, report.Field{Name: "between", Value: newPenalty(t.between, nil).String(), Note: "at " + table.Quantity(len(t.between), "sample")})
+		fields = append(fields, report.Field{Name: "between", Value: describePenalty(tune.Summarise(t.between)), Note: "at " + table.Quantity(len(t.between), "sample")})
 	}
 	if len(t.baseline) > 0 {
-		fields = append(fields, report.Field{Name: "untuned", Value: newPenalty(t.baseline, nil).String(), Note: "the machine's own decision"})
+		fields = append(fields, report.Field{Name: "untuned", Value: describePenalty(tune.Summarise(t.baseline)), Note: "the machine's own decision"})
 	}
 	return fields
 }

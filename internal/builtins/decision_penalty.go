@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -11,6 +12,36 @@ import (
 	"commlab/internal/study/tune"
 	"commlab/internal/table"
 )
+
+var penaltyClass = newClass[*penaltyValue](tuningGroup, "penalty")
+
+func init() {
+	figure := func(name string, of func(tune.Summary) float64) {
+		penaltyClass.attribute(doc{signature: name, help: "The " + name + " over the points, as a fraction of the best method's time."},
+			func(p *penaltyValue) (starlark.Value, error) { return starlark.Float(of(p.summary)), nil })
+	}
+	figure("mean", func(s tune.Summary) float64 { return s.Mean })
+	figure("median", func(s tune.Summary) float64 { return s.Median })
+	figure("max", func(s tune.Summary) float64 { return s.Max })
+	penaltyClass.attribute(doc{signature: "points", help: "A table: `collective`, `ranks`, `size`, `chosen`, `time`, `best`, `best_time` and `penalty`."},
+		func(p *penaltyValue) (starlark.Value, error) { return newTable(p.points), nil })
+}
+
+// A penaltyValue is what a decision loses on some grid.
+type penaltyValue struct {
+	immutable
+	summary tune.Summary
+	points  *table.Table
+}
+
+func (p *penaltyValue) Type() string                             { return "penalty" }
+func (p *penaltyValue) Attr(name string) (starlark.Value, error) { return penaltyClass.attr(p, name) }
+func (p *penaltyValue) AttrNames() []string                      { return penaltyClass.attrNames() }
+func (p *penaltyValue) String() string                           { return describePenalty(p.summary) }
+
+func describePenalty(s tune.Summary) string {
+	return fmt.Sprintf("mean %s, median %s, max %s", percent(s.Mean), percent(s.Median), percent(s.Max))
+}
 
 func (d *decisionValue) penalty(c call) (starlark.Value, error) {
 	var ranks, sizes, collective starlark.Value
@@ -50,7 +81,7 @@ func (d *decisionValue) penalty(c call) (starlark.Value, error) {
 		points.Add(placeCells(s.Place, table.Text(s.Chosen.String()), table.Float(s.Time),
 			table.Text(s.Best.String()), table.Float(s.BestTime), table.Float(s.Penalty()))...)
 	}
-	return newPenalty(scores, points), nil
+	return &penaltyValue{summary: tune.Summarise(scores), points: points}, nil
 }
 
 // judge is the tuning, or a changed copy of it, whose times a penalty is worked out from.

@@ -206,8 +206,7 @@ func (t *tuning) warnOfGaps(c call, tree *decide.Tree) {
 	if len(t.scores) == 0 || len(t.between) == 0 {
 		return
 	}
-	onGrid, _, _ := tune.Summarise(t.scores)
-	if between, _, _ := tune.Summarise(t.between); between > onGrid+muchWorse {
+	if onGrid, between := tune.Summarise(t.scores).Mean, tune.Summarise(t.between).Mean; between > onGrid+muchWorse {
 		c.warn("the tree loses %s on its grid, but %s in between; allow more leaves, or add sizes, or ranks that are no power of two",
 			percent(onGrid), percent(between))
 	}

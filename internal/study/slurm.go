@@ -22,8 +22,8 @@ import (
 type Slurm struct {
 	Tasks   int
 	Options []string // the user's, for sbatch
-	// Command runs the script, once --share=SWEEP:TASK:OF is added.
-	Command []string
+	// Command is the line for sh that runs the script, once --share=SWEEP:TASK:OF is added.
+	Command string
 }
 
 // fill runs the tasks whose shares lack points. failure describes the tasks
@@ -34,11 +34,7 @@ func (c *Slurm) fill(ctx context.Context, s shelf, sweep, points int, progress f
 	if len(tasks) == 0 {
 		return errVanished, nil
 	}
-	script := "#!/bin/sh\nexec"
-	for _, word := range c.Command {
-		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	script += fmt.Sprintf(" --share=%d:\"$SLURM_ARRAY_TASK_ID\":%d\n", sweep, of)
+	script := fmt.Sprintf("#!/bin/sh\nexec %s --share=%d:\"$SLURM_ARRAY_TASK_ID\":%d\n", c.Command, sweep, of)
 	log := filepath.Join(strings.ReplaceAll(s.directory, "%", "%%"), "task-%A-%a.log")
 	arguments := slices.Concat([]string{"--job-name=commlab"}, c.Options,
 		[]string{"--wait", "--parsable", "--array=" + ranges(tasks), "--output=" + log})

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"commlab/internal/table"
 )
 
@@ -16,16 +14,6 @@ type Trial struct {
 	Times   []float64
 	Failure string // why a run failed, if one did
 }
-
-// mean is exact if all times are the same, which summing first would not be.
-func mean(times []float64) float64 {
-	if spread(times) == 0 {
-		return times[0]
-	}
-	return stat.Mean(times, nil)
-}
-
-func spread(times []float64) float64 { return slices.Max(times) - slices.Min(times) }
 
 // verdict weighs a gain against how far the seeds lie apart.
 func verdict(saved, spread float64) string {

@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,13 +100,8 @@ func (f *fitter) result(base *machine.Machine, data Data, comparison *Comparison
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, s := range slices.Concat(data.Series, data.Intranode) {
-		if name := filepath.Base(s.Path); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	r.Machine = m.Renamed("calibrated", fmt.Sprintf("%s, calibrated from %s. %s", base.Name(), strings.Join(names, ", "), comparison.headline()))
+	names := fileNames(slices.Concat(data.Series, data.Intranode))
+	r.Machine = m.Renamed("calibrated", fmt.Sprintf("%s, calibrated from %s. %s", base.Name(), names, comparison.headline()))
 	return r, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"commlab/internal/formats/benchfile"
 	"commlab/internal/runtime/machine"
 	_ "commlab/internal/seeded"
+	"commlab/internal/study"
 )
 
 type fataler interface{ Fatal(...any) }
@@ -160,10 +161,10 @@ func TestFollowsEveryMeasuredPingPong(t *testing.T) {
 		}
 		for _, base := range bases {
 			errors := mustCalibrate(t, Data{Series: []benchfile.Series{s}}, preset(t, base)).Comparison.summaries()[0].errors
-			if median(errors) > 0.03 || slices.Max(errors) > 0.15 || len(errors) < len(s.Rows)-2 {
-				t.Errorf("%s on %s: median %.3f and worst %.3f, of %d of %d points", s.Position, base, median(errors), slices.Max(errors), len(errors), len(s.Rows))
+			if study.Median(errors) > 0.03 || slices.Max(errors) > 0.15 || len(errors) < len(s.Rows)-2 {
+				t.Errorf("%s on %s: median %.3f and worst %.3f, of %d of %d points", s.Position, base, study.Median(errors), slices.Max(errors), len(errors), len(s.Rows))
 			}
-			worstMedian, worst = max(worstMedian, median(errors)), max(worst, slices.Max(errors))
+			worstMedian, worst = max(worstMedian, study.Median(errors)), max(worst, slices.Max(errors))
 		}
 	}
 	t.Logf("the worst median is %.1f%%, and the worst point %.1f%%", 100*worstMedian, 100*worst)
@@ -195,10 +196,10 @@ func TestPredictsMeasuredCollectives(t *testing.T) {
 			var errors []float64
 			for _, s := range comparison.summaries() {
 				errors = append(errors, s.errors...)
-				t.Logf("%s %s: %.0f%%", s.benchmark, s.variant, 100*median(s.errors))
+				t.Logf("%s %s: %.0f%%", s.benchmark, s.variant, 100*study.Median(s.errors))
 			}
-			t.Logf("median %.1f%%, worst %.0f%%, of %d points", 100*median(errors), 100*slices.Max(errors), len(errors))
-			if median(errors) > c.bound {
+			t.Logf("median %.1f%%, worst %.0f%%, of %d points", 100*study.Median(errors), 100*slices.Max(errors), len(errors))
+			if study.Median(errors) > c.bound {
 				t.Errorf("want a median of at most %.2f", c.bound)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 
 	"commlab/internal/formats/benchfile"
 	"commlab/internal/runtime/machine"
+	"commlab/internal/study"
 	"commlab/internal/table"
 )
 
@@ -125,7 +126,7 @@ func (c *Comparison) Summary() *table.Table {
 	t := table.New(table.Col("benchmark", table.Plain), table.Col("variant", table.Plain), table.Col("points", table.Count),
 		table.Col("median_error", table.Fraction), table.Col("worst_error", table.Fraction))
 	for _, s := range c.summaries() {
-		t.Add(table.Text(s.benchmark), variantCell(s.variant), table.Int(len(s.errors)), table.Float(median(s.errors)), table.Float(slices.Max(s.errors)))
+		t.Add(table.Text(s.benchmark), variantCell(s.variant), table.Int(len(s.errors)), table.Float(study.Median(s.errors)), table.Float(slices.Max(s.errors)))
 	}
 	return t
 }
@@ -136,7 +137,7 @@ func (c *Comparison) headline() string {
 	var parts []string
 	all := c.summaries()
 	for _, s := range all[:min(len(all), most)] {
-		parts = append(parts, fmt.Sprintf("%s %.1f%% and %.1f%%", strings.TrimSpace(s.variant+" "+s.benchmark), 100*median(s.errors), 100*slices.Max(s.errors)))
+		parts = append(parts, fmt.Sprintf("%s %.1f%% and %.1f%%", strings.TrimSpace(s.variant+" "+s.benchmark), 100*study.Median(s.errors), 100*slices.Max(s.errors)))
 	}
 	return "Median and worst errors against the measurements: " + strings.Join(parts, "; ") + "."
 }

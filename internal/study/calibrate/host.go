@@ -6,6 +6,7 @@ import (
 
 	"commlab/internal/runtime/machine"
 	"commlab/internal/sim"
+	"commlab/internal/study"
 )
 
 const fromProbe = "to commlab probe"
@@ -109,7 +110,7 @@ func (p *path) smallStreamTime() float64 {
 			times = append(times, point.Value)
 		}
 	}
-	return median(times)
+	return study.Median(times)
 }
 
 // streamRamp is each message's share of a window's start and of its reply.

@@ -9,6 +9,7 @@ import (
 
 	"commlab/internal/runtime/machine"
 	"commlab/internal/sim"
+	"commlab/internal/study"
 )
 
 // line is a time that grows in proportion to size.
@@ -87,7 +88,7 @@ func fitLines(curve sim.Curve, mayBeEager bool) *lines {
 			best, misses = two, both
 		}
 	}
-	if median(misses) > 0.02 || slices.Max(misses) > 0.08 || best.short.intercept <= 0 {
+	if study.Median(misses) > 0.02 || slices.Max(misses) > 0.08 || best.short.intercept <= 0 {
 		return nil
 	}
 	return best
@@ -116,7 +117,7 @@ func (f *fitter) follows(p *path) bool {
 	for i, point := range f.pingpongs(f.machine, p, p.pingpong) {
 		misses = append(misses, math.Abs(point.Value/p.pingpong[i].Value-1))
 	}
-	return median(misses) < 0.025 && slices.Max(misses) < 0.1 && !slices.ContainsFunc(p.stream, func(point sim.Point) bool {
+	return study.Median(misses) < 0.025 && slices.Max(misses) < 0.1 && !slices.ContainsFunc(p.stream, func(point sim.Point) bool {
 		return math.Abs(f.stream(f.machine, p, point.Size)/point.Value-1) > 0.15
 	})
 }

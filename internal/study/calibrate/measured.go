@@ -13,6 +13,7 @@ import (
 	"commlab/internal/formats/benchfile"
 	"commlab/internal/runtime"
 	"commlab/internal/sim"
+	"commlab/internal/study"
 	"commlab/internal/table"
 )
 
@@ -31,7 +32,6 @@ type path struct {
 	source     string                        // the files' names, for notes
 
 	pingpong, stream sim.Curve // without outliers
-	outliers         []int64   // sizes
 
 	lines *lines // nil unless straight lines describe the ping-pong
 }
@@ -161,16 +161,9 @@ func (m *measured) addCollective(s benchfile.Series, perNode int) {
 // tidy makes a path's curves from its series.
 func (m *measured) tidy(p *path) {
 	pingpongs := p.series[benchfile.PingPong]
-	p.pingpong, p.stream = p.curve(benchfile.PingPong), p.curve(benchfile.Bandwidth)
-	p.pingpong, p.outliers = withoutOutliers(p.pingpong)
-	p.stream, _ = withoutOutliers(p.stream)
-	var names []string
-	for _, s := range slices.Concat(pingpongs, p.series[benchfile.Bandwidth]) {
-		if name := filepath.Base(s.Path); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	p.source = "to " + strings.Join(names, ", ")
+	p.pingpong, _ = withoutOutliers(p.curve(benchfile.PingPong))
+	p.stream, _ = withoutOutliers(p.curve(benchfile.Bandwidth))
+	p.source = "to " + fileNames(slices.Concat(pingpongs, p.series[benchfile.Bandwidth]))
 	for _, s := range pingpongs {
 		first := s.Rows[len(s.Rows)/8]
 		if ratio := first.Time / p.pingpong.At(first.Size); len(pingpongs) > 1 && (ratio > 1.5 || ratio < 1/1.5) {
@@ -183,6 +176,17 @@ func (m *measured) tidy(p *path) {
 	}
 }
 
+// fileNames lists the files that the series are from, each once.
+func fileNames(all []benchfile.Series) string {
+	var names []string
+	for _, s := range all {
+		if name := filepath.Base(s.Path); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 func medians(all []benchfile.Series) sim.Curve {
 	bySize := map[int64][]float64{}
 	for _, s := range all {
@@ -192,61 +196,7 @@ func medians(all []benchfile.Series) sim.Curve {
 	}
 	var curve sim.Curve
 	for _, size := range slices.Sorted(maps.Keys(bySize)) {
-		curve = append(curve, sim.Point{Size: size, Value: median(bySize[size])})
+		curve = append(curve, sim.Point{Size: size, Value: study.Median(bySize[size])})
 	}
 	return curve
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-}
-
-// withoutOutliers drops the points that their neighbours on both sides contradict.
-// A protocol switch is no such point: the curve stays up after it.
-func withoutOutliers(curve sim.Curve) (kept sim.Curve, outliers []int64) {
-	kept = slices.Clone(curve)
-	for len(kept) > 3 {
-		worst, most := -1, 1.0
-		for i := range kept {
-			if excess := oddness(kept, i); excess > most {
-				worst, most = i, excess
-			}
-		}
-		if worst < 0 {
-			break
-		}
-		outliers = append(outliers, kept[worst].Size)
-		kept = slices.Delete(kept, worst, worst+1)
-	}
-	slices.Sort(outliers)
-	return kept, outliers
-}
-
-// oddness is above 1 for an outlier.
-func oddness(c sim.Curve, i int) float64 {
-	const slowerThanLarger, offTrend, offEnd = 1.25, 1.5, 2.0
-	t, last := c[i].Value, len(c)-1
-	switch i {
-	case 0: // a cold start
-		return t / max(c[1].Value, c[2].Value) / slowerThanLarger
-	case last:
-		proportional := c[i-1].Value * float64(c[i].Size) / float64(max(c[i-1].Size, 1))
-		return max(t/proportional/offEnd, min(c[i-2].Value, c[i-1].Value)/t/offTrend)
-	}
-	before, after := c[i-1], c[i+1]
-	spike := t / max(before.Value, after.Value) / slowerThanLarger
-	dip := min(before.Value, after.Value) / t / offTrend
-	if i < 2 || i > last-2 {
-		return max(spike, dip)
-	}
-	// Where time doubles from size to size, a spike need not rise above the next point.
-	trend := max(sim.Curve{before, after}.At(c[i].Size), extrapolate(c[i-2], before, c[i].Size), extrapolate(after, c[i+2], c[i].Size))
-	return max(spike, dip, t/trend/offTrend)
-}
-
-func slope(a, b sim.Point) float64 { return (b.Value - a.Value) / float64(b.Size-a.Size) }
-
-func extrapolate(a, b sim.Point, size int64) float64 {
-	return a.Value + slope(a, b)*float64(size-a.Size)
 }

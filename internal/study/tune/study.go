@@ -17,7 +17,6 @@ import (
 	"commlab/internal/coll/decide"
 	"commlab/internal/coll/model"
 	"commlab/internal/formats/selection"
-	"commlab/internal/study"
 )
 
 // Study is one tuning problem. Its methods only read it.
@@ -35,31 +34,6 @@ type Study struct {
 	Options decide.Options
 	// Calls, unless nil, weighs each place by the time that so many calls take.
 	Calls map[decide.Place]float64
-}
-
-// Crew is who does the timing.
-type Crew struct {
-	Context context.Context
-	Workers int
-	// Store, unless nil, keeps the tasks' simulated times.
-	Store *study.Store
-	// Begin, unless nil, is told of each batch of tasks, and gives the function to tell of their progress.
-	Begin func(tasks int) (reach func(done int))
-}
-
-// Each does tasks on all workers, and gives the error of the first that fails.
-func (c Crew) Each(tasks int, do func(ctx context.Context, task int) error) error {
-	reach := func(int) {}
-	if c.Begin != nil {
-		reach = c.Begin(tasks)
-	}
-	if c.Store != nil {
-		return c.eachStored(tasks, do, reach)
-	}
-	return study.Sweep{Points: tasks, Workers: c.Workers,
-		Measure: func(ctx context.Context, task int) (study.Outcome, error) { return study.Outcome{}, do(ctx, task) },
-		Deliver: func(task int, _ study.Outcome) { reach(task + 1) },
-	}.Run(c.Context)
 }
 
 // DefaultSegments are the segment sizes that are tried unless others are given.
@@ -190,51 +164,4 @@ func (s *Study) row(ctx context.Context, p decide.Place) (Row, error) {
 		}
 	}
 	return r, nil
-}
-
-// Score is how a decision does at one place.
-type Score struct {
-	decide.Place
-	Chosen, Best   coll.Method
-	Time, BestTime float64
-}
-
-// Penalty is the share by which the chosen method is slower than the best.
-func (s Score) Penalty() float64 { return loss(s.Time, s.BestTime) }
-
-func loss(seconds, best float64) float64 {
-	if seconds <= best {
-		return 0
-	}
-	return seconds/max(best, 1e-12) - 1 // a picosecond is the least that takes any time
-}
-
-// Scores sets a decision's choices against the rows' best. It leaves out places where the choice has no known time.
-func (s *Study) Scores(crew Crew, rows []Row, d coll.Decision) ([]Score, error) {
-	scores := make([]Score, len(rows))
-	err := crew.Each(len(rows), func(ctx context.Context, i int) (err error) {
-		row, call := &rows[i], rows[i].Call()
-		score := Score{Place: row.Place, Chosen: d.Choose(&call).Normal(), Best: row.Methods[row.Best()], BestTime: row.Times[row.Best()]}
-		if s.Library.Has(row.Kind, score.Chosen) {
-			score.Time, err = s.time(ctx, s.Timer, row.Place, score.Chosen)
-		} else {
-			score.Time, err = s.Timer.Time(ctx, row.Place, score.Chosen)
-		}
-		if score.Time <= score.BestTime {
-			score.Best, score.BestTime = score.Chosen, score.Time
-		}
-		scores[i] = score
-		return err
-	})
-	return slices.DeleteFunc(scores, func(s Score) bool { return math.IsNaN(s.Time) }), err
-}
-
-// Summarise gives the mean, median and greatest penalty of scores, of which there must be some.
-func Summarise(scores []Score) (mean, middle, greatest float64) {
-	penalties := make([]float64, len(scores))
-	for i, s := range scores {
-		penalties[i] = s.Penalty()
-		mean += penalties[i]
-	}
-	return mean / float64(len(scores)), median(penalties), slices.Max(penalties)
 }

@@ -3,11 +3,11 @@ package tune
 import (
 	"context"
 	"math"
-	"slices"
 
 	"commlab/internal/coll"
 	"commlab/internal/coll/decide"
 	"commlab/internal/coll/model"
+	"commlab/internal/study"
 )
 
 // Timer is a source of timings. It is called from several goroutines.
@@ -68,7 +68,7 @@ func (t *Measurements) Places() []decide.Place { return t.places }
 func (t *Measurements) Time(ctx context.Context, p decide.Place, m coll.Method) (float64, error) {
 	own := t.byMethod[measuredMethod{p.Kind, m.Normal()}]
 	if times, measured := own[p]; measured {
-		return median(times), nil
+		return study.Median(times), nil
 	}
 	if t.Fill == nil {
 		return math.NaN(), nil
@@ -89,7 +89,7 @@ func (t *Measurements) Time(ctx context.Context, p decide.Place, m coll.Method) 
 				return 0, err
 			}
 			if modelled > 0 {
-				correction, nearest = median(times)/modelled, distance(p, q)
+				correction, nearest = study.Median(times)/modelled, distance(p, q)
 			}
 		}
 	}
@@ -100,9 +100,4 @@ func (t *Measurements) Time(ctx context.Context, p decide.Place, m coll.Method) 
 // distance is on logarithmic axes.
 func distance(p, q decide.Place) float64 {
 	return math.Hypot(math.Log(float64(p.Ranks)/float64(q.Ranks)), math.Log(float64(p.Size+1)/float64(q.Size+1)))
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }

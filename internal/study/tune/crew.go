@@ -10,6 +10,31 @@ import (
 	"commlab/internal/table"
 )
 
+// Crew is who does the timing.
+type Crew struct {
+	Context context.Context
+	Workers int
+	// Store, unless nil, keeps the tasks' simulated times.
+	Store *study.Store
+	// Begin, unless nil, is told of each batch of tasks, and gives the function to tell of their progress.
+	Begin func(tasks int) (reach func(done int))
+}
+
+// Each does tasks on all workers, and gives the error of the first that fails.
+func (c Crew) Each(tasks int, do func(ctx context.Context, task int) error) error {
+	reach := func(int) {}
+	if c.Begin != nil {
+		reach = c.Begin(tasks)
+	}
+	if c.Store != nil {
+		return c.eachStored(tasks, do, reach)
+	}
+	return study.Sweep{Points: tasks, Workers: c.Workers,
+		Measure: func(ctx context.Context, task int) (study.Outcome, error) { return study.Outcome{}, do(ctx, task) },
+		Deliver: func(task int, _ study.Outcome) { reach(task + 1) },
+	}.Run(c.Context)
+}
+
 // A tape is the simulated times that one task asked for, in order. A task is
 // deterministic, so played back they let it run again without simulating.
 type tape struct {
