@@ -16,7 +16,6 @@ import (
 	"commlab/internal/coll/decide"
 	"commlab/internal/coll/model"
 	"commlab/internal/formats/benchfile"
-	"commlab/internal/formats/selection"
 	"commlab/internal/hint"
 	"commlab/internal/study/tune"
 	"commlab/internal/table"
@@ -198,7 +197,10 @@ func (r measurementReader) add(f facts, size int64, seconds float64) error {
 	if place.Ranks = int(numbers[0]); place.Ranks == 0 {
 		return missingFact("ranks")
 	}
-	a, err := measuredAlgorithm(place.Kind, f["algorithm"])
+	if f["algorithm"] == "" {
+		return missingFact("algorithm")
+	}
+	a, err := benchfile.Algorithm(place.Kind, f["algorithm"])
 	if a != nil {
 		r.checkSetup(f)
 		r.times.Add(place, coll.Method{Algorithm: a, Segment: numbers[1], Fanout: int(numbers[2])}, seconds)
@@ -224,25 +226,4 @@ func (r measurementReader) checkSetup(f facts) {
 
 func missingFact(name string) error {
 	return fmt.Errorf(`the times do not say their %s; add a column %[1]q, or give a file as {"path": ..., %[1]q: ...}`, name)
-}
-
-// measuredAlgorithm takes a name or Open MPI's number. It gives nil for the library's own choice.
-func measuredAlgorithm(kind coll.Kind, name string) (*coll.Algorithm, error) {
-	letters := strings.NewReplacer("_", "", "-", "", " ", "") // so that "BinaryTree" will do
-	name = strings.ToLower(name)
-	for _, a := range coll.Algorithms(kind) {
-		if slices.ContainsFunc(append([]string{a.Name}, a.Aliases...), func(known string) bool { return letters.Replace(known) == letters.Replace(name) }) {
-			return a, nil
-		}
-	}
-	_, unknown := coll.Lookup(kind, name)
-	switch number, notNumber := strconv.ParseInt(name, 10, 64); {
-	case name == "":
-		return nil, missingFact("algorithm")
-	case slices.Contains([]string{"0", "ignore", "default", "auto"}, name):
-		return nil, nil
-	case notNumber == nil:
-		return selection.OpenMPIAlgorithm(kind, number)
-	}
-	return nil, unknown
 }

@@ -85,11 +85,11 @@ func Read(path string, options Options) (*File, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return Parse(path, file, options)
+	return parse(path, file, options)
 }
 
-// Parse is Read for the contents of a file.
-func Parse(path string, r io.Reader, options Options) (*File, error) {
+// parse is Read for the contents of a file.
+func parse(path string, r io.Reader, options Options) (*File, error) {
 	if err := checkTimeUnit(options.TimeUnit); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,13 @@
 package benchfile
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
+
+	"commlab/internal/coll"
 )
 
 // summary is one line for each series, with times in microseconds.
@@ -67,7 +70,7 @@ var readable = []struct{ name, input, want, warning string }{
 func TestReadable(t *testing.T) {
 	for _, c := range readable {
 		t.Run(c.name, func(t *testing.T) {
-			file, err := Parse("x", strings.NewReader(c.input), Options{})
+			file, err := parse("x", strings.NewReader(c.input), Options{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -98,14 +101,14 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 		"# Size Latency (us)\nSegfault\n": "x:1: this table has no rows",
 		"# commlab probe 2\n":             "x:1: probe output of version 2 needs a newer commlab",
 	} {
-		if _, err := Parse("x", strings.NewReader(input), Options{}); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := parse("x", strings.NewReader(input), Options{}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", input, err, want)
 		}
 	}
 }
 
 func TestOptionsSupplyWhatAFileLeavesOut(t *testing.T) {
-	file, err := Parse("x", strings.NewReader("4 2.5\n8 3.5\n"), Options{TimeUnit: "ms", Benchmark: "Broadcast", Ranks: 8})
+	file, err := parse("x", strings.NewReader("4 2.5\n8 3.5\n"), Options{TimeUnit: "ms", Benchmark: "Broadcast", Ranks: 8})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +122,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(c.input)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		file, err := Parse("x", strings.NewReader(input), Options{})
+		file, err := parse("x", strings.NewReader(input), Options{})
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "x:") {
 				t.Fatalf("error names no position: %v", err)
@@ -134,4 +137,18 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAlgorithmLabels(t *testing.T) {
+	for label, want := range map[string]string{"Binary Tree": "binary_tree", "BinaryTree": "binary_tree", "6": "binomial", "0": "", "Auto": "", "ignore": ""} {
+		a, err := Algorithm(coll.Bcast, label)
+		if err != nil || cmp.Or(a, &coll.Algorithm{}).Name != want {
+			t.Errorf("%q: got %v, %v, want %q", label, a, err, want)
+		}
+	}
+	for _, label := range []string{"99", "bynomial"} {
+		if _, err := Algorithm(coll.Bcast, label); err == nil {
+			t.Errorf("%q is taken for an algorithm", label)
+		}
+	}
 }

@@ -132,15 +132,8 @@ func (m *measured) addCollective(s benchfile.Series, perNode int) {
 	kind, _ := coll.ParseKind(s.Benchmark) // IsCollective knows no other name
 	l := layout{kind: kind, tool: s.Tool, ranks: s.Ranks, ranksPerNode: min(perNode, s.Ranks)}
 	if name := s.Label("algorithm"); name != "" {
-		plain := strings.NewReplacer("_", "", "-", "", " ", "")
-		all := coll.Algorithms(kind)
-		i := slices.IndexFunc(all, func(a *coll.Algorithm) bool {
-			names := append([]string{a.Name, strconv.Itoa(a.OpenMPI)}, a.Aliases...)
-			return name != "0" && slices.ContainsFunc(names, func(known string) bool { return strings.EqualFold(plain.Replace(known), plain.Replace(name)) })
-		})
-		if i >= 0 {
-			l.algorithm = all[i]
-		} else if name != "0" && !strings.EqualFold(name, "default") {
+		var err error
+		if l.algorithm, err = benchfile.Algorithm(kind, name); err != nil {
 			m.warn("%s: left out %s with the unknown algorithm %q", s.Path, s.Benchmark, name)
 			return
 		}
