@@ -1,4 +1,4 @@
-// Package files reads whole text files, and writes files whole or not at all.
+// Package files reads whole text and JSON files, and writes files whole or not at all.
 package files
 
 import (

@@ -7,6 +7,7 @@ package native
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -35,7 +36,7 @@ func BuildRecorder(ctx context.Context, mpicc, output string) error {
 }
 
 // build compiles beside output, so that an earlier output is replaced whole.
-// mpicc may be followed by flags of the user's.
+// mpicc may be followed by flags of the user's. Errors leave the scratch paths out.
 func build(ctx context.Context, mpicc, program, output string, flags ...string) error {
 	compiler := strings.Fields(mpicc)
 	if _, err := exec.LookPath(mpicc); err == nil || len(compiler) == 0 {
@@ -46,7 +47,7 @@ func build(ctx context.Context, mpicc, program, output string, flags ...string) 
 	}
 	scratch, err := os.MkdirTemp(filepath.Dir(output), ".commlab-")
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", output, cause(err))
+		return fmt.Errorf("cannot write %s: %w", output, errors.Unwrap(err))
 	}
 	defer os.RemoveAll(scratch)
 	folder, _ := fs.Sub(sources, program)
@@ -65,17 +66,9 @@ func build(ctx context.Context, mpicc, program, output string, flags ...string) 
 		return fmt.Errorf("%s could not build the %s (%w):\n%s", mpicc, program, err, strings.TrimSpace(string(said)))
 	}
 	if err := os.Rename(draft, output); err != nil {
-		return fmt.Errorf("cannot write %s: %w", output, cause(err))
+		return fmt.Errorf("cannot write %s: %w", output, errors.Unwrap(err))
 	}
 	return nil
-}
-
-// cause strips the system call and the path, which is a scratch file's.
-func cause(err error) error {
-	if wrapper, ok := err.(interface{ Unwrap() error }); ok {
-		return wrapper.Unwrap()
-	}
-	return err
 }
 
 // Compiler is the mpicc to use where the user names none: $MPICC, or the one

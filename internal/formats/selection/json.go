@@ -6,26 +6,19 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"commlab/internal/coll"
 	"commlab/internal/coll/decide"
-	"commlab/internal/formats/text"
+	"commlab/internal/files"
 	"commlab/internal/hint"
 )
 
-const (
-	jsonFormat  = "commlab-decision"
-	jsonVersion = 1
-)
-
-type jsonHeader struct {
-	Format  string `json:"format"`
-	Version int    `json:"version"`
-}
+var jsonFormat = files.JSONFormat{Name: "commlab-decision", Version: 1,
+	Refusal: "this is not a decision that commlab saved; those and Open MPI's text rules can be read"}
 
 type jsonDecision struct {
-	jsonHeader
+	Format     string     `json:"format"`
+	Version    int        `json:"version"`
 	Note       string     `json:"note,omitempty"`
 	Otherwise  string     `json:"otherwise,omitempty"`
 	TunedRanks []int      `json:"tuned_ranks,omitempty"`
@@ -52,7 +45,7 @@ type jsonNode struct {
 }
 
 func writeJSON(w io.Writer, d *Decision) error {
-	file := jsonDecision{jsonHeader: jsonHeader{jsonFormat, jsonVersion}, Note: d.Note, Otherwise: d.Otherwise, TunedRanks: d.TunedRanks}
+	file := jsonDecision{Format: jsonFormat.Name, Version: jsonFormat.Version, Note: d.Note, Otherwise: d.Otherwise, TunedRanks: d.TunedRanks}
 	for _, t := range d.Trees {
 		file.Trees = append(file.Trees, jsonTree{kindNames(t.Kinds, decide.Unbounded), t.Depth, toJSON(t.Root, t.Kinds)})
 	}
@@ -85,34 +78,13 @@ func toJSON(n *decide.Node, kinds []coll.Kind) *jsonNode {
 }
 
 func parseJSON(path, contents string) (*Decision, error) {
-	at := text.Position{Path: path}
-	lineOf := func(offset int64) int { return 1 + strings.Count(contents[:min(offset, int64(len(contents)))], "\n") }
-	var header jsonHeader
-	var syntax *json.SyntaxError
-	switch err := json.Unmarshal([]byte(contents), &header); {
-	case errors.As(err, &syntax):
-		at.Line = lineOf(syntax.Offset)
-		return nil, at.Errorf("%v", err)
-	case header.Format != jsonFormat:
-		return nil, at.Errorf("this is not a decision that commlab saved; those and Open MPI's text rules can be read")
-	case err != nil:
-		return nil, at.Errorf(`"version" must be a whole number`)
-	case header.Version != jsonVersion:
-		return nil, at.Errorf("the file has version %d, and this commlab reads version %d", header.Version, jsonVersion)
-	}
 	var file jsonDecision
-	decoder := json.NewDecoder(strings.NewReader(contents))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&file); err != nil {
-		if mistyped := new(json.UnmarshalTypeError); errors.As(err, &mistyped) {
-			at.Line = lineOf(mistyped.Offset)
-			return nil, at.Errorf("%s cannot be a %s", mistyped.Field, mistyped.Value)
-		}
-		return nil, at.Errorf("%s", strings.TrimPrefix(err.Error(), "json: "))
+	if err := jsonFormat.Decode(path, []byte(contents), &file); err != nil {
+		return nil, err
 	}
 	d, err := file.decision()
 	if err != nil {
-		return nil, at.Errorf("%w", err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return d, nil
 }

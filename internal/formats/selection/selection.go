@@ -118,7 +118,7 @@ func Read(path string) (d *Decision, warnings []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if strings.HasPrefix(strings.TrimSpace(text), "{") || strings.Contains(text, `"`+jsonFormat+`"`) {
+	if strings.HasPrefix(strings.TrimSpace(text), "{") || strings.Contains(text, `"`+jsonFormat.Name+`"`) {
 		d, err = parseJSON(path, text)
 		return d, nil, err
 	}

@@ -222,7 +222,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"\ufeff1\r\n7 1\r\n1 1\r\n0 6 0 010 \r\n":   ":4: 010 is octal for 8",
 		"1\n7 1\n1 1\n0 6 0 0\n9 1 0 0\n":           ":5: Open MPI ignores everything from here",
 		"rule-file-version-2\n1 7 1 1 1\n0 6 0 0 0": ":1: Open MPI before 4.1.8",
-		"{\n,":                         ":2: invalid character",
+		"{\n,":                         ":2: not valid JSON",
 		`{"collective=allreduce": {}}`: "not a decision that commlab saved",
 		`{"format": "commlab-decision", "version": 2}`:                                    "has version 2",
 		header + `"trees": [{"collectives": ["bcast"]}]}`:                                 `lacks its "root"`,

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -20,6 +18,9 @@ const (
 	formatName    = "commlab-machine"
 	formatVersion = 1
 )
+
+var format = files.JSONFormat{Name: formatName, Version: formatVersion,
+	Refusal: fmt.Sprintf(`not a saved machine: it must have "format": %q and "version": %d`, formatName, formatVersion)}
 
 // file is a machine as stored. Parameters that it leaves out are those of the
 // preset Base, or else have their defaults.
@@ -93,9 +94,10 @@ func Load(path string) (*Machine, error) {
 
 // unmarshal's errors begin with path, and the line where it is known.
 func unmarshal(path string, text []byte) (*Machine, error) {
-	f, err := decodeFile(text)
+	var f file
+	err := format.Decode(path, text, &f)
 	if err != nil {
-		return nil, locate(path, text, err)
+		return nil, err
 	}
 	base := &Machine{}
 	if f.Base != "" {
@@ -107,7 +109,7 @@ func unmarshal(path string, text []byte) (*Machine, error) {
 	for _, name := range slices.Sorted(maps.Keys(f.Parameters)) {
 		setting, err := decodeSetting(name, f.Parameters[name])
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, keyOffset(text, name)), err)
+			return nil, fmt.Errorf("%s:%d: %w", path, files.LineAt(text, keyOffset(text, name)), err)
 		}
 		settings = append(settings, setting)
 	}
@@ -119,35 +121,6 @@ func unmarshal(path string, text []byte) (*Machine, error) {
 	return m, nil
 }
 
-func decodeFile(text []byte) (file, error) {
-	var f file
-	// The version is read first, since a later one may have other fields.
-	var header struct {
-		Format  string
-		Version int
-	}
-	if err := json.Unmarshal(text, &header); err != nil {
-		return f, err
-	}
-	if header.Format != formatName || header.Version < 1 {
-		return f, fmt.Errorf(`not a saved machine: it must have "format": %q and "version": %d`, formatName, formatVersion)
-	}
-	if header.Version > formatVersion {
-		return f, fmt.Errorf("the file has version %d, and this commlab reads up to %d; use a newer commlab", header.Version, formatVersion)
-	}
-	return f, decodeStrictly(text, &f)
-}
-
-func decodeStrictly(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err != nil && strings.HasPrefix(err.Error(), "json: unknown field") {
-		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return err
-}
-
 func decodeSetting(name string, text json.RawMessage) (Setting, error) {
 	p, err := Lookup(name)
 	if err != nil {
@@ -157,7 +130,7 @@ func decodeSetting(name string, text json.RawMessage) (Setting, error) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(text, &fields) == nil && fields["value"] != nil {
 		stored.Value = nil
-		err = decodeStrictly(text, &stored)
+		err = files.DecodeJSON(text, &stored)
 	}
 	if err == nil && !slices.Contains(origins, string(stored.Origin)) {
 		err = hint.Unknown("origin", string(stored.Origin), origins)
@@ -170,39 +143,18 @@ func decodeSetting(name string, text json.RawMessage) (Setting, error) {
 		err = p.kind.check(value)
 	}
 	if err != nil {
-		return Setting{}, fmt.Errorf("%s: %w", name, reword(err))
+		return Setting{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return Setting{name, value, stored.Origin, stored.Note}, nil
 }
 
-// reword keeps Go's type names out of an error.
-func reword(err error) error {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("unexpected %s for %s", mismatch.Value, cmp.Or(strings.ToLower(mismatch.Field), "a machine's data"))
-		if mismatch.Type.Kind() == reflect.Int {
-			err = fmt.Errorf("%w, which takes digits only", err)
-		}
-	}
-	return err
-}
-
-func locate(path string, text []byte, err error) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%s:%d: not valid JSON: %w", path, lineOf(text, int(syntax.Offset)), err)
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s:%d: %w", path, lineOf(text, int(mismatch.Offset)), reword(err))
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
 // keyOffset is where a key of the file's parameters ends.
-func keyOffset(text []byte, key string) int {
+func keyOffset(text []byte, key string) int64 {
 	const depthOfParameters = 2
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for depth := 0; ; {
 		token, err := decoder.Token()
-		offset := int(decoder.InputOffset())
+		offset := decoder.InputOffset()
 		switch {
 		case err != nil:
 			return 0
@@ -214,8 +166,4 @@ func keyOffset(text []byte, key string) int {
 			return offset
 		}
 	}
-}
-
-func lineOf(text []byte, offset int) int {
-	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
 }

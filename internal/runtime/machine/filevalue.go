@@ -6,6 +6,7 @@ import (
 
 	"commlab/internal/coll"
 	"commlab/internal/fabric"
+	"commlab/internal/files"
 	"commlab/internal/hint"
 	"commlab/internal/sim"
 )
@@ -84,13 +85,13 @@ func decodeValue(text json.RawMessage) (Value, error) {
 
 func decodeAs[V Value](text json.RawMessage) (Value, error) {
 	var v V
-	err := json.Unmarshal(text, &v)
+	err := files.DecodeJSON(text, &v)
 	return v, err
 }
 
 func decodeList(text json.RawMessage) (Value, error) {
 	var encoded []json.RawMessage
-	if err := json.Unmarshal(text, &encoded); err != nil {
+	if err := files.DecodeJSON(text, &encoded); err != nil {
 		return nil, err
 	}
 	list := make(List, len(encoded))
@@ -105,7 +106,7 @@ func decodeList(text json.RawMessage) (Value, error) {
 
 func decodeObject(text json.RawMessage) (Value, error) {
 	var o object
-	if err := decodeStrictly(text, &o); err != nil {
+	if err := files.DecodeJSON(text, &o); err != nil {
 		return nil, err
 	}
 	switch o.Type {
