@@ -4,7 +4,7 @@ package examples
 
 import "embed"
 
-// Files is this folder.
+// Files has the scripts and their data. Without all:, helpers such as _claims.star would be left out.
 //
-//go:embed all:*
+//go:embed *.star data all:studies
 var Files embed.FS

@@ -52,7 +52,7 @@ func exampleFiles() []string {
 	var names []string
 	// An embedded folder cannot fail to be read.
 	_ = fs.WalkDir(examples.Files, ".", func(name string, entry fs.DirEntry, _ error) error {
-		if !entry.IsDir() && path.Ext(name) != ".go" {
+		if !entry.IsDir() {
 			names = append(names, name)
 		}
 		return nil

@@ -61,7 +61,7 @@ def study_gtc():
     )
     length = show("Figure 3: GTC's longest unexpected queue", extremes(runs))
     show("Figure 4: the same for the first ranks of %d" % GTC_RANKS[-1], analysis.over_ranks(last)[:16])
-    histogram = show("Figures 4 and 9: its histogram", analysis.histogram(last))
+    show("Figures 4 and 9: its histogram", analysis.histogram(last))
     search = show("Figure 5: a rank's time searching it, in %d steps" % GTC_STEPS, extremes(runs, "search_time"))
     residence = show("Figure 5: the time that a rank's messages spend in it", extremes(runs, "residence_time"))
     show("Figure 12: a histogram of search time", analysis.histogram(last, "search_time"))

@@ -194,12 +194,3 @@ func CalibrationReport(style report.Style, result *calibrate.Result) string {
 		style.Title("From the base machine, as the data cannot determine them"), fields(result.Inherited, func(machine.Setting) string { return "" }),
 	}, "\n")
 }
-
-// showRange is showParameter, with only the ends of a curve.
-func showRange(p machine.Parameter, value machine.Value) string {
-	points, isCurve := value.(machine.List)
-	if !isCurve || len(points) <= 2 {
-		return showParameter(p, value)
-	}
-	return showParameter(p, points[:1]) + " ... " + showParameter(p, points[len(points)-1:])
-}

@@ -31,7 +31,7 @@ func compare(c call) (starlark.Value, error) {
 	}
 	values := []starlark.Value(c.args)
 	if len(values) == 1 && isMany(values[0]) {
-		if values, err = toList(values[0], func(v starlark.Value) (starlark.Value, error) { return v, nil }); err != nil {
+		if values, err = toList(values[0], asIs); err != nil {
 			return nil, err
 		}
 	}

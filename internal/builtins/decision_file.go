@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,9 +39,7 @@ func readDecision(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range warnings {
-		c.env().Warn(warning)
-	}
+	warnAll(c, warnings)
 	d := &decisionValue{}
 	for _, tree := range file.Trees {
 		d.parts = append(d.parts, &decisionPart{tree: tree, file: file})
@@ -50,7 +49,7 @@ func readDecision(c call) (starlark.Value, error) {
 
 func (d *decisionValue) save(c call) (starlark.Value, error) {
 	var path, name string
-	if err := errors.Join(c.unpack(&path, &name), d.needTree()); err != nil {
+	if err := cmp.Or(c.unpack(&path, &name), d.needTree()); err != nil {
 		return nil, err
 	}
 	format, err := selection.FormatOf(path)

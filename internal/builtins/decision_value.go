@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,7 +95,7 @@ func (d *decisionValue) Binary(op syntax.Token, y starlark.Value, side starlark.
 	if op != syntax.PLUS || !isDecision || side != starlark.Left {
 		return nil, nil
 	}
-	if err := errors.Join(d.needTree(), other.needTree()); err != nil {
+	if err := cmp.Or(d.needTree(), other.needTree()); err != nil {
 		return nil, err
 	}
 	for _, kind := range other.kinds() {

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -59,7 +60,7 @@ func init() {
 	}
 	know := func(d doc, answer func(*commValue) starlark.Value) {
 		methods.method(d, ownRankOnly(func(v *commValue, c call) (starlark.Value, error) {
-			if err := errors.Join(c.bind(nil), v.rank.catchUp()); err != nil {
+			if err := cmp.Or(c.bind(nil), v.rank.catchUp()); err != nil {
 				return nil, err
 			}
 			return answer(v), nil
@@ -81,7 +82,7 @@ func rankList(ranks []int32) *starlark.List {
 	return listOf(ranks, func(n int32) starlark.Value { return starlark.MakeInt(int(n)) })
 }
 
-func makeFault(c call, kind mpi.FaultKind) (_ starlark.Value, err error) {
+func makeFault(c call, kind mpi.FaultKind) (starlark.Value, error) {
 	var target starlark.Value
 	at, rate, factor, duration := amountArg(-1), amountArg(-1), amountArg(0), amountArg(-1)
 	if err := c.unpack([]any{&target, &at, &rate, &factor, &duration}[:len(c.names)]...); err != nil {
@@ -102,6 +103,7 @@ func makeFault(c call, kind mpi.FaultKind) (_ starlark.Value, err error) {
 		Kind: kind, Target: mpi.AnyTarget, At: sim.FromSeconds(float64(max(at, 0))), Rate: float64(max(rate, 0)),
 		Factor: float64(factor), Duration: sim.FromSeconds(float64(max(duration, 0))),
 	}
+	var err error
 	switch {
 	case target == nil:
 	case kind == mpi.SlowLink:

@@ -80,6 +80,15 @@ func showParameter(p machine.Parameter, value machine.Value) string {
 	return machine.Format(value)
 }
 
+// showRange is showParameter, with only the ends of a curve.
+func showRange(p machine.Parameter, value machine.Value) string {
+	points, isCurve := value.(machine.List)
+	if !isCurve || len(points) <= 2 {
+		return showParameter(p, value)
+	}
+	return showParameter(p, points[:1]) + " ... " + showParameter(p, points[len(points)-1:])
+}
+
 func showPoints(p machine.Parameter, points machine.List) string {
 	shown := make([]string, len(points))
 	for i, item := range points {

@@ -3,7 +3,6 @@ package builtins
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -45,23 +44,6 @@ func init() {
 	plots.method(doc{`plot_links(save=None, *, top=20)`,
 		"Draws the share of the run for which each of the `top` busiest links between routers was busy.",
 		exchangeExample("", "r.plot_links()")}, plotLinks)
-}
-
-// rankList reads a rank or a list of them. It gives them sorted, each once.
-func (r *resultValue) rankList(value starlark.Value) ([]int, error) {
-	ranks, err := toList(oneOrMany(value), func(value starlark.Value) (int, error) {
-		rank := rankArg{r.result.Ranks, allRanks}
-		err := rank.Unpack(value)
-		return rank.rank, err
-	})
-	if err == nil && len(ranks) == 0 {
-		err = errors.New("the list is empty")
-	}
-	if err != nil {
-		return nil, badArgument("ranks", err)
-	}
-	slices.Sort(ranks)
-	return slices.Compact(ranks), nil
 }
 
 func plotTimeline(r *resultValue, c call) (starlark.Value, error) {
@@ -138,12 +120,6 @@ func plotQueue(r *resultValue, c call) (starlark.Value, error) {
 		figure.Series = append(figure.Series, chart.Series{Name: fmt.Sprintf("rank %d", rank), Points: points})
 	}
 	return present(c, chart.Chart{Title: r.label(), Figure: figure}, path)
-}
-
-// wholeQueues describes a queue over all traffic and all phases.
-func (r *resultValue) wholeQueues(queue mpi.Queue) *table.Table {
-	t, _ := r.result.Queues(queue, mpi.AllTraffic, nil) // only a phase can be unknown
-	return t
 }
 
 func plotTraffic(r *resultValue, c call) (starlark.Value, error) {

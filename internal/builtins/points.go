@@ -9,9 +9,11 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"commlab/internal/coll/decide"
 	"commlab/internal/lang"
 	"commlab/internal/report"
 	"commlab/internal/study"
+	"commlab/internal/study/tune"
 	"commlab/internal/table"
 )
 
@@ -57,6 +59,31 @@ func measurePoints(c call, points int, shared []starlark.Value, measure func(env
 		return tables, caller.Store.Run(caller.Context, s, progress.reach)
 	}
 	return tables, s.Run(caller.Context)
+}
+
+// withCrew lends all cores and the status line to work that times some places,
+// and that may call the script's functions within held.
+func withCrew(c call, timer tune.Timer, places []decide.Place, held []starlark.Value, work func(tune.Crew) error) error {
+	env := c.env()
+	if env.InRank {
+		return errors.New("cannot be called inside a rank")
+	}
+	crew := tune.Crew{Context: env.Context, Workers: env.Cores, Begin: func(tasks int) func(int) { return newPointProgress(env, tasks).reach }}
+	if _, simulates := timer.(*tune.Simulator); simulates {
+		crew.Store = env.Store
+		for _, p := range places {
+			if err := checkLimits(p.Ranks, env.Limits); err != nil {
+				return err
+			}
+		}
+	}
+	_, restore, err := lang.Isolate(env, held...)
+	if err != nil {
+		return err
+	}
+	defer restore()
+	defer newPointProgress(env, 0).end()
+	return work(crew)
 }
 
 // pointProgress words the status line of a sweep.

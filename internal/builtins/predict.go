@@ -13,7 +13,6 @@ import (
 	"commlab/internal/coll/decide"
 	"commlab/internal/coll/model"
 	"commlab/internal/hint"
-	"commlab/internal/lang"
 	"commlab/internal/runtime/machine"
 	"commlab/internal/study/tune"
 	"commlab/internal/table"
@@ -199,7 +198,7 @@ func modelParameters(c call) (starlark.Value, error) {
 	}
 	t, rows := table.New(), 1
 	if which.Model == model.PLogP {
-		rows = 13
+		rows = 13                                                 // up to the largest size that is measured
 		size := func(row int) int64 { return 1 << (2 * row) / 4 } // 0, 1, 4... 4 MiB
 		t = table.New(table.Generate("size", table.Bytes, rows, func(row int) table.Cell { return table.Int(size(row)) }))
 		for i, name := range []string{"g", "os", "or"} {
@@ -246,29 +245,4 @@ func bestSegment(c call) (starlark.Value, error) {
 		return err
 	})
 	return starlark.MakeInt64(best), err
-}
-
-// withCrew lends all cores and the status line to work that times some places,
-// and that may call the script's functions within held.
-func withCrew(c call, timer tune.Timer, places []decide.Place, held []starlark.Value, work func(tune.Crew) error) error {
-	env := c.env()
-	if env.InRank {
-		return errors.New("cannot be called inside a rank")
-	}
-	crew := tune.Crew{Context: env.Context, Workers: env.Cores, Begin: func(tasks int) func(int) { return newPointProgress(env, tasks).reach }}
-	if _, simulates := timer.(*tune.Simulator); simulates {
-		crew.Store = env.Store
-		for _, p := range places {
-			if err := checkLimits(p.Ranks, env.Limits); err != nil {
-				return err
-			}
-		}
-	}
-	_, restore, err := lang.Isolate(env, held...)
-	if err != nil {
-		return err
-	}
-	defer restore()
-	defer newPointProgress(env, 0).end()
-	return work(crew)
 }

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -170,6 +171,23 @@ func (a *rankArg) Unpack(value starlark.Value) error {
 	return err
 }
 
+// rankList reads a rank or a list of them. It gives them sorted, each once.
+func (r *resultValue) rankList(value starlark.Value) ([]int, error) {
+	ranks, err := toList(oneOrMany(value), func(value starlark.Value) (int, error) {
+		rank := rankArg{r.result.Ranks, allRanks}
+		err := rank.Unpack(value)
+		return rank.rank, err
+	})
+	if err == nil && len(ranks) == 0 {
+		err = errors.New("the list is empty")
+	}
+	if err != nil {
+		return nil, badArgument("ranks", err)
+	}
+	slices.Sort(ranks)
+	return slices.Compact(ranks), nil
+}
+
 func (r *resultValue) queues(c call) (*table.Table, error) {
 	var name string
 	var traffic trafficArg
@@ -190,6 +208,12 @@ func (r *resultValue) queues(c call) (*table.Table, error) {
 		phase = &text
 	}
 	return r.result.Queues(queue, traffic.TrafficClass, phase)
+}
+
+// wholeQueues describes a queue over all traffic and all phases.
+func (r *resultValue) wholeQueues(queue mpi.Queue) *table.Table {
+	t, _ := r.result.Queues(queue, mpi.AllTraffic, nil) // only a phase can be unknown
+	return t
 }
 
 func (r *resultValue) calls(c call) (*table.Table, error) {
@@ -219,9 +243,7 @@ func (r *resultValue) windows(c call) (*table.Table, error) {
 		return nil, err
 	}
 	t, warnings := r.result.Windows(unit == "instructions")
-	for _, warning := range warnings {
-		c.env().Warn(warning)
-	}
+	warnAll(c, warnings)
 	return t, nil
 }
 

@@ -76,7 +76,7 @@ func (r *resultValue) unexpectedShare() string {
 }
 
 func (r *resultValue) queueSummary(queue mpi.Queue) string {
-	t, _ := r.result.Queues(queue, mpi.AllTraffic, nil) // only a phase can be unknown
+	t := r.wholeQueues(queue)
 	length, rank := largest(t.Find("max_length"))
 	if length == 0 {
 		return "always empty"
@@ -91,11 +91,7 @@ func (r *resultValue) overlapSummary(style report.Style) []string {
 	if err != nil || t.Len() == 0 {
 		return nil
 	}
-	rows := make([]int, min(t.Len(), mostRows))
-	for i := range rows {
-		rows[i] = i
-	}
-	shown, _ := t.Take(rows).Select("site", "call", "count", "window", "transfer", "exposed", "hidden") // its own columns
+	shown, _ := t.Head(mostRows).Select("site", "call", "count", "window", "transfer", "exposed", "hidden") // its own columns
 	style.Width = max(style.Width-2, 0)
 	lines := []string{style.Title("overlap"), "  " + strings.ReplaceAll(style.Table(shown), "\n", "\n  ")}
 	if t.Len() > mostRows {

@@ -38,7 +38,7 @@ func newGrid(axes []keyword) (*grid, error) {
 		if n := starlark.Len(oneOrMany(axis.value)); float64(g.points)*float64(n) > maxSweepPoints {
 			return nil, fmt.Errorf("the axes make more than %d points", maxSweepPoints)
 		}
-		values, err := toList(oneOrMany(axis.value), func(v starlark.Value) (starlark.Value, error) { return v, nil })
+		values, err := toList(oneOrMany(axis.value), asIs)
 		if err != nil {
 			return nil, badArgument(axis.name, err)
 		}

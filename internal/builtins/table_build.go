@@ -135,18 +135,3 @@ func guessedColumn(name string, cells []table.Cell) *table.Column {
 func toCells(values starlark.Value) ([]table.Cell, error) {
 	return toList(values, func(value starlark.Value) (table.Cell, error) { return toCell(value), nil })
 }
-
-// isMany reports whether a value is a list, a tuple, a range or the like.
-func isMany(value starlark.Value) bool {
-	_, isMapping := value.(starlark.Mapping)
-	_, isSequence := value.(starlark.Sequence)
-	return isSequence && !isMapping
-}
-
-// oneOrMany lets a single value stand for a list of one.
-func oneOrMany(value starlark.Value) starlark.Value {
-	if isMany(value) {
-		return value
-	}
-	return starlark.Tuple{value}
-}

@@ -36,13 +36,13 @@ func init() {
 		func(t *tableValue, c call) (starlark.Value, error) {
 			var n countArg
 			err := c.unpack(&n)
-			return t.Slice(0, min(int(n), t.Len()), 1), err
+			return newTable(t.table.Head(int(n))), err
 		})
 	tableClass.method(doc{"tail(n=10)", "The last `n` rows.", sampleTable + "print(t.tail(2))"},
 		func(t *tableValue, c call) (starlark.Value, error) {
 			var n countArg
 			err := c.unpack(&n)
-			return t.Slice(max(0, t.Len()-max(0, int(n))), t.Len(), 1), err
+			return t.Slice(max(0, t.Len()-int(n)), t.Len(), 1), err
 		})
 	tableClass.method(doc{"assign(**columns)",
 		"The table with columns added or replaced. Each is a function of a row, a list with a value for each row, or one value for all.",

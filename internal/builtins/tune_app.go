@@ -33,26 +33,18 @@ print(d.runs)`,
 func tuneApp(c call) (starlark.Value, error) {
 	var spec runSpec
 	var m machineArg
-	var ranks, packed, placement starlark.Value
+	var shape jobArguments
 	var seed integerArg
 	var wanted candidateArguments
 	limits := limitArguments{learner: decide.Optimal.String()}
-	err := c.unpack(&spec.app, &m, &ranks, &packed, &placement, &seed, &limits.maxLeaves, &wanted.segments, &wanted.fanouts, &wanted.target)
+	err := c.unpack(&spec.app, &m, &shape.ranks, &shape.perNode, &shape.placement, &seed, &limits.maxLeaves, &wanted.segments, &wanted.fanouts, &wanted.target)
 	if err != nil {
 		return nil, err
 	}
-	spec.machine, spec.job = m.Machine, runtime.Job{Seed: uint64(seed)}
-	if ranks != nil {
-		if spec.job.Ranks, err = toRanks(ranks); err != nil {
-			return nil, badArgument("ranks", err)
-		}
-	}
-	if spec.job.RanksPerNode, err = toRanksPerNode(packed); err != nil {
+	if spec.job, err = shape.job(); err != nil {
 		return nil, err
 	}
-	if spec.job.Placement, err = toPlacement(placement); err != nil {
-		return nil, badArgument("placement", err)
-	}
+	spec.machine, spec.job.Seed = m.Machine, uint64(seed)
 	t := &tuning{machine: m.Machine, app: &spec, source: "simulation, confirmed by whole runs"}
 	if t.study.Options, err = limits.options(); err != nil {
 		return nil, err

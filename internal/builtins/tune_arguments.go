@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,21 +21,6 @@ type candidateArguments struct{ algorithms, segments, fanouts, target starlark.V
 type limitArguments struct {
 	learner                                             string
 	maxLeaves, maxDepth, accuracy, minCases, confidence starlark.Value
-}
-
-func ascending[T cmp.Ordered](values []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
-
-func toRanksPerNode(value starlark.Value) (int, error) {
-	if value == nil {
-		return 0, nil
-	}
-	n, err := toRanks(value)
-	if err != nil {
-		return 0, badArgument("ranks_per_node", err)
-	}
-	return n, nil
 }
 
 // unpackGrid is the product of ranks and sizes for each collective. An axis that is not given comes from usual.
@@ -150,8 +134,10 @@ func (t *tuning) setCandidates(c call, kinds []coll.Kind, a candidateArguments) 
 		case !measured:
 			t.study.Methods[kind] = tune.Candidates(tune.Worthwhile(kind, t.study.Timer, mostRanks), segments, fanouts)
 		}
-		for i := 0; measured && i < len(measurements.Methods(kind)); i++ {
-			m := measurements.Methods(kind)[i]
+		if !measured {
+			continue
+		}
+		for _, m := range measurements.Methods(kind) {
 			if (a.algorithms == nil || slices.Contains(named[kind], m.Algorithm)) && !slices.Contains(t.study.Methods[kind], m) {
 				t.study.Methods[kind] = append(t.study.Methods[kind], m)
 			}

@@ -101,9 +101,7 @@ func (r measurementReader) readFile(given facts) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range file.Warnings {
-		r.env().Warn(warning)
-	}
+	warnAll(r.call, file.Warnings)
 	for _, series := range file.Series {
 		f := maps.Clone(given)
 		for _, label := range series.Labels {

@@ -27,7 +27,7 @@ func entryOf(callee starlark.Value) *entry {
 
 // parameterEntries are the help topics of the machine's parameters.
 func parameterEntries() []*entry {
-	return entriesWhere(func(e *entry) bool { return e.group.name == "parameters" && !e.isFunction })
+	return entriesWhere(func(e *entry) bool { return e.group == parametersGroup })
 }
 
 // takesMachineParameters reports whether e's **kwargs may be those of a machine.

@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,22 +25,21 @@ func init() {
 
 func whatIf(c call) (starlark.Value, error) {
 	const mostSeeds = 1000
-	var app, m, ranks, perNode, placement starlark.Value
+	var app starlark.Value
+	var m machineArg
+	var shape jobArguments
 	var seeds countArg
-	if err := c.unpack(&app, &m, &ranks, &perNode, &placement, &seeds); err != nil {
+	if err := c.unpack(&app, &m, &shape.ranks, &shape.perNode, &shape.placement, &seeds); err != nil {
 		return nil, err
 	}
 	if seeds < 1 || seeds > mostSeeds {
 		return nil, badArgument("seeds", fmt.Errorf("got %d, want 1 to %d", seeds, mostSeeds))
 	}
-	spec, err := unpackRun(call{
-		thread: c.thread, parameters: builtinEntry(predeclared["run"].(*starlark.Builtin)).parameters,
-		args:   starlark.Tuple{app, m, cmp.Or[starlark.Value](ranks, starlark.None)},
-		kwargs: []starlark.Tuple{{starlark.String("ranks_per_node"), cmp.Or[starlark.Value](perNode, starlark.None)}, {starlark.String("placement"), placement}},
-	})
+	job, err := shape.job()
 	if err != nil {
 		return nil, err
 	}
+	spec := runSpec{app: app, machine: m.Machine, job: job}
 	shared := []starlark.Value{spec.app, &machineValue{machine: spec.machine}}
 
 	runs, err := measurePoints(c, int(seeds), shared, func(env *lang.Env, i int) (*table.Table, error) { return timeRun(env, spec, i+1) })

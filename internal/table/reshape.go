@@ -65,7 +65,7 @@ func (t *Table) Sort(keys *Table, descending bool) *Table {
 
 // Largest makes a table of the n rows with the most in a column that t has.
 func (t *Table) Largest(column string, n int) *Table {
-	return t.Sort(New(t.Find(column)), true).Take(t.AllRows()[:min(n, t.Len())])
+	return t.Sort(New(t.Find(column)), true).Head(n)
 }
 
 // Groups lists the rows that share each combination of values in keys, a

@@ -159,6 +159,9 @@ func (t *Table) Take(rows []int) *Table {
 	return taken
 }
 
+// Head makes a table of the first n rows, or of all if there are fewer.
+func (t *Table) Head(n int) *Table { return t.Take(t.AllRows()[:min(n, t.Len())]) }
+
 // AllRows lists the numbers of the rows.
 func (t *Table) AllRows() []int {
 	rows := make([]int, t.Len())

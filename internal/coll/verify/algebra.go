@@ -87,11 +87,11 @@ func (g *algebra) sum(x, y value) value {
 // union has each rank of either value once.
 func (g *algebra) union(x, y value) value { return g.name(g.merge(g.terms[x], g.terms[y], 1)) }
 
-// compare sets a value against one contribution from each rank from first up to end.
-func (g *algebra) compare(v value, first, end int) (missing, repeated, foreign []int) {
+// compare sets a value against one contribution from each rank below end.
+func (g *algebra) compare(v value, end int) (missing, repeated, foreign []int) {
 	t := g.terms[v]
 	for rank := range max(end, t.end()) {
-		switch count, wanted := t.count(rank), first <= rank && rank < end; {
+		switch count, wanted := t.count(rank), rank < end; {
 		case wanted && count == 0:
 			missing = append(missing, rank)
 		case wanted && count > 1:

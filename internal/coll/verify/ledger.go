@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"maps"
 	"slices"
 
 	"commlab/internal/coll"
@@ -51,7 +52,7 @@ func (h *hearsay) write(recv *action, carried []value) {
 func (h *hearsay) combine(*action, []value) {}
 
 func (h *hearsay) audit(rank int) {
-	if missing, _, _ := h.compare(h.heard[rank], 0, len(h.ranks)); len(missing) > 0 {
+	if missing, _, _ := h.compare(h.heard[rank], len(h.ranks)); len(missing) > 0 {
 		h.problem("rank %d can leave before %s entered", rank, counted("rank", missing))
 	}
 }
@@ -130,7 +131,7 @@ func newVectorLedger(r *run) *vectorLedger {
 	cuts := map[int64]bool{}
 	for _, owner := range r.ranks {
 		input := l.input(owner.number)
-		output, _, _ := l.output(owner.number)
+		output, _ := l.output(owner.number)
 		cuts[input.First], cuts[input.End], cuts[output.First], cuts[output.End] = true, true, true, true
 		for _, round := range owner.rounds {
 			for _, a := range round {
@@ -140,10 +141,7 @@ func newVectorLedger(r *run) *vectorLedger {
 			}
 		}
 	}
-	for cut := range cuts {
-		l.cuts = append(l.cuts, cut)
-	}
-	slices.Sort(l.cuts)
+	l.cuts = slices.Sorted(maps.Keys(cuts))
 	return l
 }
 
@@ -168,8 +166,8 @@ func (l *vectorLedger) input(rank int) coll.Span {
 }
 
 // output is the data that a rank must end with, as the MPI standard has it; in a
-// reduction, with the contributions of the ranks from first up to end.
-func (l *vectorLedger) output(rank int) (data coll.Span, first, end int) {
+// reduction, with the contributions of the ranks below end.
+func (l *vectorLedger) output(rank int) (data coll.Span, end int) {
 	data, end = l.all(), l.Call.Ranks
 	switch l.Call.Kind {
 	case coll.Reduce, coll.Gather, coll.Gatherv:
@@ -183,7 +181,7 @@ func (l *vectorLedger) output(rank int) (data coll.Span, first, end int) {
 	case coll.Exscan:
 		end = rank
 	}
-	return data, 0, end
+	return data, end
 }
 
 // atoms calls visit with the number of each atom in data.
@@ -246,10 +244,10 @@ func (l *vectorLedger) combine(a *action, carried []value) {
 }
 
 func (l *vectorLedger) audit(rank int) {
-	data, first, end := l.output(rank)
+	data, end := l.output(rank)
 	result, want := l.buffer(rank, coll.Result), present
 	if l.Call.Kind.Reduces() {
-		want = l.between(first, end)
+		want = l.between(0, end)
 	}
 	var values []value
 	wrong := map[value][]coll.Span{}
@@ -267,7 +265,7 @@ func (l *vectorLedger) audit(rank int) {
 			l.problem("rank %d misses %s", rank, where)
 			continue
 		}
-		missing, repeated, foreign := l.compare(v, first, end)
+		missing, repeated, foreign := l.compare(v, end)
 		if len(missing) > 0 {
 			l.problem("rank %d misses %s in %s", rank, counted("rank", missing), where)
 		}

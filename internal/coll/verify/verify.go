@@ -52,8 +52,8 @@ func (o *Outcome) Steps() int {
 	return o.Messages[len(o.Messages)-1].Step
 }
 
-// MostSteps bounds the sends, receives and reductions of a case, all of which are kept.
-const MostSteps = 5_000_000
+// mostSteps bounds the sends, receives and reductions of a case, all of which are kept.
+const mostSteps = 5_000_000
 
 // Run follows a case to its end. The error is for a call that cannot start.
 func Run(c Case) (*Outcome, error) {
@@ -139,8 +139,8 @@ func (r *run) load() error {
 				round[i] = action{Step: step, owner: owner, data: merged(schedule.Spans(step))}
 				total += max(1, len(round[i].data))
 			}
-			if total > MostSteps {
-				return fmt.Errorf("there are more than %d steps to follow; use fewer ranks or larger segments", MostSteps)
+			if total > mostSteps {
+				return fmt.Errorf("there are more than %d steps to follow; use fewer ranks or larger segments", mostSteps)
 			}
 			owner.rounds = append(owner.rounds, round)
 		}

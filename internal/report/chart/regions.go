@@ -72,10 +72,7 @@ func (r Regions) compose(p *plot.Plot) []legendEntry {
 }
 
 func (r Regions) text(style report.Style, width int) []string {
-	margin := report.Width(r.RowLabel)
-	for _, name := range r.Rows {
-		margin = max(margin, report.Width(name))
-	}
+	margin := max(report.Width(r.RowLabel), widest(r.Rows))
 	pitch := min(max((width-margin-10)/len(r.Columns), 1), 4)
 	lines := []string{style.Dim(report.PadLeft(r.RowLabel, margin))}
 	for row, classes := range slices.Backward(r.Cells) {
