@@ -109,19 +109,31 @@ func (results comparison) differences() []*table.Column {
 		results.column("split_phase", table.Plain, func(r *resultValue) table.Cell { return table.Bool(r.spec.job.SplitPhase) }),
 		results.column("faults", table.Plain, func(r *resultValue) table.Cell { return describeFaults(r.spec.job.Faults) }),
 	}
+	columns = slices.DeleteFunc(columns, func(c *table.Column) bool { return len(table.New(c).Groups(table.New(c))) == 1 })
+	for _, p := range machine.Parameters() {
+		text := func(r *resultValue) string { return machine.Format(r.spec.machine.Setting(p).Value) }
+		if slices.ContainsFunc(results, func(r *resultValue) bool { return text(r) != text(results[0]) }) {
+			columns = append(columns, results.parameter(p))
+		}
+	}
+	return columns
+}
+
+func (results comparison) parameter(p machine.Parameter) *table.Column {
 	units := map[machine.Unit]table.Unit{
 		machine.Seconds: table.Seconds, machine.Bytes: table.Bytes, machine.BytesPerSecond: table.Rate, machine.PerSecond: table.PerSecond,
 	}
-	for _, p := range machine.Parameters() {
-		name := p.Name
-		if name == "noise" {
-			name = "noise_sources" // noise is the time that they took
-		}
-		columns = append(columns, results.column(name, units[p.Unit()], func(r *resultValue) table.Cell {
-			return toCell(fromParameter(r.spec.machine.Setting(p).Value, p.Whole()))
-		}))
+	name := p.Name
+	if name == "noise" {
+		name = "noise_sources" // noise is the time that they took
 	}
-	return slices.DeleteFunc(columns, func(c *table.Column) bool { return len(table.New(c).Groups(table.New(c))) == 1 })
+	return results.column(name, units[p.Unit()], func(r *resultValue) table.Cell {
+		value := r.spec.machine.Setting(p).Value
+		if _, isDecision := value.(machine.Decision); isDecision {
+			return table.Text(showParameter(p, value)) // which counts many rules, and lists few
+		}
+		return toCell(fromParameter(value, p.Whole()))
+	})
 }
 
 func describeFaults(faults *mpi.Faults) table.Cell {

@@ -46,11 +46,12 @@ func (s Style) WholeTable(t *table.Table) string {
 }
 
 func (s Style) layOutSideways(t *table.Table) string {
+	const widestCell = 40 // one long value must not push the other columns away
 	heading, rest := t.Columns[0], t.Columns[1:]
 	turned := table.New(table.Generate("", table.Plain, len(rest), func(i int) table.Cell { return table.Text(rest[i].Name) }))
 	for row := range t.Len() {
 		turned.Columns = append(turned.Columns, table.Generate(heading.Unit.Show(heading.At(row)), table.Plain, len(rest), func(i int) table.Cell {
-			return table.Text(rest[i].Unit.Show(rest[i].At(row)))
+			return table.Text(ansi.Truncate(rest[i].Unit.Show(rest[i].At(row)), widestCell, "…"))
 		}))
 	}
 	turned.Notes = t.Notes

@@ -48,6 +48,16 @@ near(both[1].speedup, slow.time / WORK)
 equal(compare(slow, run(exchange, library, 2, faults = [slow_nic(0, at = 0)]))["faults"], [None, "slow_nic; abort"])
 fails(lambda: compare(slow, 1), "run 2: got int")
 
+# Long values do not widen the print, and decisions that differ are shown even if they count alike.
+def overridden(bcast):
+    decision = {"bcast": bcast, "reduce": "chain", "allreduce": "ring", "barrier": "tree", "scan": "linear"}
+    return run(exchange, machine(decision = decision, gap = [(size, size * ns) for size in range(len(bcast), 50)]), 2)
+
+wide = compare(overridden("chain"), overridden("binomial"))
+equal(wide["decision"], ["5 rules; otherwise simple"] * 2)
+equal(wide["gap"][0].count("("), 45)
+equal(max([len(list(line.codepoints())) for line in str(wide).splitlines()]) <= 100, True)
+
 slow.save_trace("trace.json")
 trace = json.decode(read("trace.json"))
 equal(trace["otherData"]["version"], 1)
