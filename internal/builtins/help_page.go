@@ -99,7 +99,7 @@ func (p helpPage) entry(e *entry) string {
 func (p helpPage) list(title, intro string, members []*entry) string {
 	fields := make([]report.Field, len(members))
 	for i, e := range members {
-		fields[i] = report.Field{Name: e.fullName(), Value: strings.ReplaceAll(firstSentence(e.help), "`", "")}
+		fields[i] = report.Field{Name: e.fullName(), Value: p.codeSpans(firstSentence(e.help))}
 	}
 	text := p.Title(title)
 	if intro != "" {
@@ -108,17 +108,23 @@ func (p helpPage) list(title, intro string, members []*entry) string {
 	return text + "\n\n" + p.Fields(fields...)
 }
 
-// prose wraps Markdown, and shows its code spans in colour where there is any.
+// prose wraps Markdown.
 func (p helpPage) prose(markdown, margin string) string {
 	const comfortable = 96
 	text := report.Style{Width: min(cmp.Or(p.Width, comfortable), comfortable) - len(margin)}.Wrap(reflow(markdown))
-	if pieces := strings.Split(text, "`"); p.Color {
-		for i := 1; i < len(pieces); i += 2 {
-			pieces[i] = p.Accent(pieces[i])
-		}
-		text = strings.Join(pieces, "")
+	return indent(p.codeSpans(text), margin)
+}
+
+// codeSpans shows code in colour where there is any, and otherwise leaves it its backquotes.
+func (p helpPage) codeSpans(markdown string) string {
+	if !p.Color {
+		return markdown
 	}
-	return indent(text, margin)
+	pieces := strings.Split(markdown, "`")
+	for i := 1; i < len(pieces); i += 2 {
+		pieces[i] = p.Accent(pieces[i])
+	}
+	return strings.Join(pieces, "")
 }
 
 // reflow joins the lines of each paragraph, but not those of lists, tables or code.

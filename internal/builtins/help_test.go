@@ -22,6 +22,7 @@ func TestHelpOnValues(t *testing.T) {
 		"help(table([]).pivot)": "table.pivot(rows",
 		"help(table([]))":       "table.filter",
 		"help(math.log2)":       "exact for a power of two",
+		`help("machines")`:      "of `groups` groups",
 		"help(apps)":            "apps.halo",
 		"help(apps.halo)":       "Example:",
 		`help("s3d")`:           "apps.s3d(",

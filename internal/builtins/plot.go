@@ -177,6 +177,8 @@ func plotTable(c call) (starlark.Value, error) {
 	if kind == "bars" || kind == "" && !x.IsNumeric() {
 		logY.isSet = true // a bar's length means little on a log axis
 		figure, drawn = barsOf(x, series, logY.axis(0, ys...))
+	} else if !x.IsNumeric() {
+		return nil, fmt.Errorf(`column %q does not hold numbers, so it can be drawn only with kind = "bars"`, xName)
 	} else {
 		figure, drawn = linesOf(x, series, logX.axis(30, x), logY.axis(100, ys...), kind)
 	}

@@ -42,7 +42,7 @@ func makeTable(c call) (starlark.Value, error) {
 
 func withUnit(t *table.Table, name, unit starlark.Value) (*table.Table, error) {
 	words, err := toList(starlark.Tuple{name, unit}, toString)
-	if err != nil || t.Len() == 0 {
+	if err != nil || len(t.Columns) == 0 { // an empty list of rows names no columns
 		return t, err
 	}
 	column, err := t.Column(words[0])

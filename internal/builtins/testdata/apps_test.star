@@ -98,4 +98,10 @@ for name, app, ranks in [("npb.bt", npb.bt("W", iterations = 30), 9), ("npb.mg",
 known = {name: run(make(), "ideal", 8) for name, make in BRIEF.items()}
 for name, make in BRIEF.items():
     equal(fingerprint(run(make(imbalance = 0.2), "xt5", 24), known).nearest, name)
+
+# Every non-blocking collective counts, beside its wait.
+for name in machine(decision = {"bcast": "chain"}).decision.collectives:
+    sizes = [] if name == "barrier" else [8]
+    one_call = run(lambda comm: comm.wait(getattr(comm, "i" + name)(*sizes)), "ideal", 2)
+    equal((name, fingerprint(one_call, {"itself": one_call}).features["wait"]), (name, 0.5))
 fails(lambda: fingerprint([1]), "want a result")

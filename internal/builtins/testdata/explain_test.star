@@ -92,3 +92,5 @@ equal("&lt;a&gt;" in read("bars.svg"), True)
 fails(lambda: plot(squares, "x", "name"), "does not hold numbers")
 fails(lambda: plot(squares, "x", "y", save = "p.gif"), "end it in .svg, .png or .pdf")
 fails(lambda: plot(squares[3:], "y", "y", logy = True), "nothing to draw")
+
+fails(lambda: plot(table({"name": ["a"], "y": [1]}), "name", "y", kind = "line"), 'only with kind = "bars"')

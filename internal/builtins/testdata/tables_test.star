@@ -10,6 +10,8 @@ equal([len(t), t.columns, t["time"], t[-2].time, t[1]["who"]], [4, ["who", "rank
 equal(dict(t[0]), {"who": "a", "ranks": 8, "time": 3})
 equal([table([row for row in t]), t[:1] + t[1:], table({name: t[name] for name in t.columns})], [t, t, t])
 equal([t.head(1), t.tail(3), t.head(9), t[::-1][0]], [t[:1], t[1:], t, t[3]])
+equal(table({"x": []}, units = {"x": "rate"}).units, {"x": "rate"})
+equal(len(table([], units = {"x": "rate"})), 0)
 equal(table([{"time_us": 1, "wait_time": 2, "x": 3}], units = {"x": "rate"}).units, {"time_us": "plain", "wait_time": "seconds", "x": "rate"})
 fails(lambda: t["tme"], 'did you mean "time"')
 fails(lambda: t.time, r'write \["time"\]')

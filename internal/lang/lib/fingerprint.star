@@ -6,12 +6,12 @@ _FAMILIES = {
     "wait": ["wait", "waitany", "waitsome"],
     "waitall": ["waitall"],
     "barrier": ["barrier", "ibarrier"],
-    "bcast": ["bcast", "ibcast", "scatter", "scatterv"],
-    "reduce": ["reduce", "ireduce", "gather", "gatherv"],
+    "bcast": ["bcast", "ibcast", "scatter", "iscatter", "scatterv", "iscatterv"],
+    "reduce": ["reduce", "ireduce", "gather", "igather", "gatherv", "igatherv"],
     "allreduce": ["allreduce", "reduce_scatter", "reduce_scatter_block", "allgather", "allgatherv", "scan", "exscan"],
-    "iallreduce": ["iallreduce", "ireduce_scatter", "iallgather"],
+    "iallreduce": ["iallreduce", "ireduce_scatter", "ireduce_scatter_block", "iallgather", "iallgatherv", "iscan", "iexscan"],
     "alltoall": ["alltoall", "ialltoall"],
-    "alltoallv": ["alltoallv", "alltoallw", "ialltoallv"],
+    "alltoallv": ["alltoallv", "alltoallw", "ialltoallv", "ialltoallw"],
 }
 
 # Sizes and queues change with the problem, the machine and the ranks, so they count for less than the calls.
