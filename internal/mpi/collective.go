@@ -68,6 +68,9 @@ func (p *Process) Icollective(site Site, spec *Collective) (*Request, Choice) {
 	}
 	c.Request = Request{parent: c, Peer: AnySource}
 	p.initRequest(&c.Request, CollectiveRequest, site)
+	if p.survival != nil {
+		p.survival.track(&c.Request)
+	}
 	p.call.posting = &c.Request
 
 	comm := spec.Comm
@@ -220,16 +223,14 @@ func (c *collective) post(step *coll.Step, at stamp) stamp {
 	t.unlisted = t.unlisted || step.Shared
 	c.pending++
 	if step.Op == coll.Recv {
-		r := p.newRequest(RecvRequest, c.Site)
-		r.parent = c
+		r := p.newRequest(RecvRequest, c.Site, c)
 		p.postRecv(r, &Recv{Comm: c.comm, Source: int32(step.Peer), Tag: c.tag}, c.envelope.Context, t, c.agent, at)
 		if c.agent == byHost {
 			return p.hostStamp()
 		}
 		return at
 	}
-	r := p.newRequest(SendRequest, c.Site)
-	r.parent = c
+	r := p.newRequest(SendRequest, c.Site, c)
 	return p.postSend(r, &Send{Comm: c.comm, Dest: int32(step.Peer), Tag: c.tag, Size: step.Bytes}, c.envelope.Context, t, c.agent, at)
 }
 

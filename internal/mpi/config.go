@@ -99,6 +99,7 @@ type Config struct {
 
 	send, recv, nodeSend, nodeRecv sim.Cost // see prepare
 	packet, localPacket            [numAgents]sim.Time
+	freeIntake                     [numAgents]bool // taking in and matching a message is no work
 }
 
 // prepare works out the costs for each message and packet.
@@ -114,6 +115,9 @@ func (c *Config) prepare() {
 	handler := c.HandlerOverhead
 	c.packet = [...]sim.Time{byHost: handler, byInterrupt: handler + c.InterruptOverhead, byCoprocessor: handler, byNIC: handler.Times(c.NICSlowdown)}
 	c.localPacket[byInterrupt] = c.InterruptOverhead
+	for a := byInterrupt; a < numAgents; a++ {
+		c.freeIntake[a] = c.packet[a] == 0 && c.localPacket[a] == 0 && c.MatchCost == 0
+	}
 }
 
 // Noise is one source of operating-system detours.

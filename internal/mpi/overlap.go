@@ -4,24 +4,27 @@ import "commlab/internal/sim"
 
 // Overlap says how much of a request's time compute could hide.
 type Overlap struct {
-	HostTime
+	// The host's time that it took before the call that completes it.
+	Post   sim.Time // in the posting call
+	Poll   sim.Time // in other calls
+	Stolen sim.Time // out of compute
+
 	Window   sim.Time // compute between its post and the call that completes it
 	Transfer sim.Time // on the idle machine with its peer ready; 0 for a collective
 	Exposed  sim.Time // in the completing call
 }
 
-// Overlap describes a request that is being reaped.
-func (r *Request) Overlap() Overlap {
+// Measure describes a request that is being reaped.
+func (o *Overlap) Measure(r *Request) {
 	p := r.process
-	o := Overlap{
-		HostTime: r.hostTime(),
-		Window:   p.Times.Compute - r.computed,
-		Exposed:  max(r.doneAt-p.call.start, 0) + p.receiveCost(r),
+	o.Post, o.Poll, o.Stolen, o.Transfer = r.post, 0, 0, 0
+	if x := r.extra; x != nil {
+		o.Poll, o.Stolen = x.poll, x.stolen
 	}
+	o.Window, o.Exposed = p.Times.Compute-r.computed, max(r.doneAt-p.call.start, 0)+p.receiveCost(r)
 	if r.Kind != CollectiveRequest && r.Peer != ProcNull && !r.cancelled && !r.failed {
 		o.Transfer = r.idleTime()
 	}
-	return o
 }
 
 // idleTime follows the protocol's steps with nothing in their way.

@@ -31,38 +31,40 @@ func (t *Times) Total() sim.Time { return t.Compute + t.Overhead + t.Wait + t.No
 
 // Process is one rank's part of the library, and its host CPU.
 type Process struct {
-	world  *World
-	shard  *sim.Shard
-	lane   *lane
-	node   *node
-	app    App
-	rank   int32
-	nodeID int32
+	// What every event needs comes first.
+	world    *World
+	shard    *sim.Shard
+	lane     *lane
+	node     *node
+	app      App
+	survival *survival // nil without faults
+	rank     int32
+	nodeID   int32
 
 	clock sim.Time // the host is accounted for up to here; it may be ahead of the engine
 	wake  sim.Time // of the one wake event that counts
 	call  call
-	ready requestList // complete, and waiting for the host
-	inbox messageList // arrived, and waiting for a poll
 
 	blocked, noisy, stopped bool
 	outstanding             int32 // requests posted and not complete
-	longSends               int32
-	order                   uint32 // of the last post or arrival
 
+	ready requestList // complete, and waiting for the host
+	inbox messageList // arrived, and waiting for a poll
 	Times
-	trail *Link
 
 	posted     match.Queue[Request]
 	unexpected match.Queue[message]
 	lengths    [numTraffics]queueLengths
+	longSends  int32
+	order      uint32 // of the last post or arrival
+	trail      *Link
+	extra      *extra
 	stats      *Stats // of the current phase
 	firstPhase Stats
 
 	port       nic.Port
 	collective *collective // spare
-	survival   *survival   // nil without faults
-	extra      *extra
+	kept       kept
 }
 
 // extra is the state that most processes of most runs never need.
@@ -193,9 +195,9 @@ func (p *Process) idle() bool {
 // progress does the next piece of the current call, and reports false if it has to wait.
 func (p *Process) progress() bool {
 	c := &p.call
-	switch {
-	case c.drain:
-		c.drain = false
+	drain := c.drain && p.inbox.first != nil
+	switch c.drain = false; {
+	case drain:
 		p.readInbox()
 	case p.ready.first != nil:
 		p.serve(p.ready.pop())

@@ -38,12 +38,16 @@ func (p *Process) leftUnexpected(m *message, a agent, at sim.Time) {
 // takePosted takes a message in and searches the posted queue for it, and charges for both.
 func (p *Process) takePosted(m *message, a agent, from stamp) (*Request, stamp) {
 	c := &p.world.config
-	length := p.posted.Len()
+	length, traffic := p.posted.Len(), trafficOf(m.envelope)
 	r, depth := p.posted.Take(c.Match, m.envelope)
-	s := &search{PostedQueue, trafficOf(m.envelope), depth, length, r == nil || r.spilled}
-	from = p.work(a, from, c.packetCost(a, m.local), CauseOverhead, r)
-	done := p.payForSearch(s, a, from, r)
-	p.countArrival(s.traffic, m.isLong(), r == nil || m.missed(r))
+	done := from
+	if c.freeIntake[a] && p.extra == nil {
+		p.countSearch(PostedQueue, traffic, depth, 0)
+	} else {
+		from = p.work(a, from, c.packetCost(a, m.local), CauseOverhead, r)
+		done = p.payForSearch(&search{PostedQueue, traffic, depth, length, r == nil || r.spilled}, a, from, r)
+	}
+	p.countArrival(traffic, m.isLong(), r == nil || m.missed(r))
 	if p.world.job.RecordEvents {
 		p.recordMessage(SearchPostedQBegin, from.at, m)
 		p.recordMessage(SearchPostedQEnd, done.at, m)
@@ -67,20 +71,16 @@ type search struct {
 
 func (p *Process) payForSearch(s *search, a agent, from stamp, r *Request) stamp {
 	c := &p.world.config
-	if c.MatchCost == 0 && p.extra == nil && a != byHost {
-		p.countSearch(s, 0)
-		return from
-	}
 	if a != byNIC || p.extra == nil || p.extra.spilled[s.queue] == 0 || !s.pastNIC {
 		cost := c.MatchCost.Times(float64(s.depth))
-		p.countSearch(s, cost)
+		p.countSearch(s.queue, s.traffic, s.depth, cost)
 		return p.work(a, from, cost, CauseMatching, r)
 	}
 	// Spilled entries are the youngest, so the host takes over where the NIC gives up.
 	onNIC := min(s.length-p.extra.spilled[s.queue], s.depth)
 	nicCost := c.MatchCost.Times(float64(onNIC))
 	hostCost := c.MatchCost.Times(float64(max(s.depth-onNIC, 1)) / c.NICSlowdown)
-	p.countSearch(s, nicCost+hostCost)
+	p.countSearch(s.queue, s.traffic, s.depth, nicCost+hostCost)
 	from = p.work(byNIC, from, nicCost, CauseMatching, r)
 	done := p.work(byInterrupt, from, c.InterruptOverhead+hostCost, CauseMatching, r)
 	// The NIC matches nothing else meanwhile, or messages could overtake.
@@ -90,7 +90,7 @@ func (p *Process) payForSearch(s *search, a agent, from stamp, r *Request) stamp
 
 func (p *Process) addPosted(r *Request, a agent, at sim.Time) {
 	p.posted.Add(r.envelope, r)
-	p.countInsertion(PostedQueue, trafficOf(r.envelope), 0)
+	p.countPosted(trafficOf(r.envelope))
 	r.spilled = p.takeEntry(PostedQueue, a, at)
 	r.doneAt = at // until it completes, when it was queued
 	if p.world.job.RecordEvents {
@@ -109,7 +109,7 @@ func (p *Process) leftPosted(r *Request, a agent, at sim.Time) {
 func (p *Process) addUnexpected(m *message, a agent) {
 	c := &p.world.config
 	p.unexpected.Add(m.envelope, m)
-	held := p.countInsertion(UnexpectedQueue, trafficOf(m.envelope), m.packet.Bytes)
+	held := p.countUnexpected(trafficOf(m.envelope), m.packet.Bytes)
 	if held > c.UnexpectedLimit {
 		p.failAt(m.arrived, &LimitError{fmt.Sprintf(
 			"its unexpected messages need %d bytes, over unexpected_limit = %d; the last came from rank %d",
@@ -132,21 +132,26 @@ func (p *Process) takeEntry(q Queue, a agent, at sim.Time) (spilled bool) {
 		return false
 	}
 	c, memory := &p.world.config, &p.node.memory
-	spilled = memory.Entries >= c.NICEntries || p.extra != nil && p.extra.spilled[q] > 0
-	if !spilled {
-		memory.Entries++
-	} else {
-		if c.AbortOnOverflow {
-			p.failAt(at, &LimitError{fmt.Sprintf(
-				"its NIC's match list is full: a new entry in the %s queue would be number %d, over nic_entries = %d",
-				QueueNames[q], memory.Entries+1, c.NICEntries), `keep fewer messages and receives outstanding, raise nic_entries, or set on_overflow = "spill"`})
-		}
-		memory.Spilled++
-		memory.Spills++
-		p.rare().spilled[q]++
+	if memory.Entries >= c.NICEntries || p.extra != nil && p.extra.spilled[q] > 0 {
+		p.spill(q, at)
+		return true
 	}
+	memory.Entries++
 	memory.Mark(c.NICEntryBytes)
-	return spilled
+	return false
+}
+
+func (p *Process) spill(q Queue, at sim.Time) {
+	c, memory := &p.world.config, &p.node.memory
+	if c.AbortOnOverflow {
+		p.failAt(at, &LimitError{fmt.Sprintf(
+			"its NIC's match list is full: a new entry in the %s queue would be number %d, over nic_entries = %d",
+			QueueNames[q], memory.Entries+1, c.NICEntries), `keep fewer messages and receives outstanding, raise nic_entries, or set on_overflow = "spill"`})
+	}
+	memory.Spilled++
+	memory.Spills++
+	p.rare().spilled[q]++
+	memory.Mark(c.NICEntryBytes)
 }
 
 func (p *Process) freeEntry(q Queue, a agent, spilled bool) {

@@ -37,7 +37,7 @@ func (p *Process) Sendrecv(site Site, from *Recv, s *Send) (recv, send *Request)
 }
 
 func (p *Process) postAppRecv(from *Recv) *Request {
-	r := p.newRequest(RecvRequest, p.call.site)
+	r := p.newRequest(RecvRequest, p.call.site, nil)
 	p.call.posting = r
 	p.postRecv(r, from, from.Comm.context, traits{}, byHost, p.hostStamp())
 	return r
@@ -64,7 +64,15 @@ func (p *Process) postRecv(r *Request, want *Recv, context uint32, t traits, pos
 			q.posted.Add(r.envelope, r)
 			return
 		}
-	} else if m, from = p.takeUnexpected(r, a, from); m == nil {
+	} else if p.unexpected.Empty() && !p.world.job.RecordEvents {
+		p.countEmptySearch(trafficOf(r.envelope))
+		if a == byHost {
+			from = p.hostStamp()
+		}
+	} else {
+		m, from = p.takeUnexpected(r, a, from)
+	}
+	if m == nil {
 		p.addPosted(r, a, from.at)
 		if p.survival != nil && r.parent == nil && p.survival.inVain(r.Peer, r.epoch()) {
 			p.abandon(r)

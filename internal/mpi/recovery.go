@@ -20,7 +20,7 @@ type recovery struct {
 // finished has made it. Recovered then gives the new world.
 func (p *Process) Recover(site Site) *Request {
 	p.begin(site)
-	r := p.newRequest(RecoveryRequest, site)
+	r := p.newRequest(RecoveryRequest, site, nil)
 	r.Peer, p.survival.recovering = ProcNull, r
 	p.lane.recoveries = append(p.lane.recoveries, p.clock)
 	return r

@@ -69,20 +69,6 @@ func (r *Request) rare() *requestExtra {
 	return r.extra
 }
 
-func (r *Request) hostTime() HostTime {
-	if r.extra == nil {
-		return HostTime{Post: r.post}
-	}
-	return HostTime{r.post, r.extra.poll, r.extra.stolen}
-}
-
-// HostTime is the host's time that a request took before the call that completes it.
-type HostTime struct {
-	Post   sim.Time // in the posting call
-	Poll   sim.Time // in other calls
-	Stolen sim.Time // out of compute
-}
-
 // Status describes a received message.
 type Status struct {
 	Source, Tag int32
@@ -95,15 +81,19 @@ type Status struct {
 // Payload is a value that travels with a message. The library never looks at it.
 type Payload = *any
 
-func (p *Process) newRequest(kind RequestKind, site Site) *Request {
-	r := p.lane.requests.get()
+// newRequest makes a step of a collective, or with no parent a request of the program's.
+func (p *Process) newRequest(kind RequestKind, site Site, parent *collective) *Request {
+	r := p.getRequest(parent != nil)
 	// Only what posting leaves alone needs clearing. In a job with faults nothing is reused.
-	r.parent, r.message, r.size, r.post = nil, nil, 0, 0
+	r.parent, r.message, r.size, r.post = parent, nil, 0, 0
 	if r.extra != nil {
 		*r.extra = requestExtra{}
 	}
 	r.done, r.awaited, r.cancelled = false, false, false
 	p.initRequest(r, kind, site)
+	if p.survival != nil {
+		p.survival.track(r)
+	}
 	return r
 }
 
@@ -111,9 +101,6 @@ func (p *Process) initRequest(r *Request, kind RequestKind, site Site) {
 	r.process, r.Kind, r.Site = p, kind, site
 	r.postedAt, r.computed = p.clock, p.Times.Compute
 	p.outstanding++
-	if p.survival != nil {
-		p.survival.track(r)
-	}
 }
 
 // Done reports whether the operation is over, though perhaps not yet reaped.
@@ -241,9 +228,9 @@ func (p *Process) release(r *Request) {
 		return
 	}
 	if m := r.message; m != nil && m.long == nil {
-		p.lane.messages.put(m)
+		p.putMessage(m, r.parent != nil)
 	}
-	p.lane.requests.put(r)
+	p.putRequest(r)
 }
 
 type requestList struct{ first, last *Request }

@@ -73,7 +73,7 @@ func (p *Process) Isend(site Site, s *Send) *Request {
 }
 
 func (p *Process) postAppSend(s *Send) *Request {
-	r := p.newRequest(SendRequest, p.call.site)
+	r := p.newRequest(SendRequest, p.call.site, nil)
 	p.call.posting = r
 	p.postSend(r, s, s.Comm.context, traits{}, byHost, p.hostStamp())
 	return r
@@ -114,7 +114,7 @@ func (p *Process) postSend(r *Request, s *Send, context uint32, t traits, a agen
 		m = &newHandshake(r, eager).message
 		p.longSends++
 	} else {
-		m = p.lane.messages.get()
+		m = p.getMessage(r.parent != nil)
 		m.stalled, m.wasUnexpected, m.buffered = 0, false, false
 	}
 	m.world, m.traits, m.local, m.credited = w, t, local, credited
@@ -128,7 +128,9 @@ func (p *Process) postSend(r *Request, s *Send, context uint32, t traits, a agen
 	if r.parent != nil {
 		m.origin = r.parent.latestEntry
 	}
-	p.countSend(m)
+	if p.lane.countSend(m); w.job.RecordTraffic && !t.uncounted {
+		p.recordTraffic(m)
+	}
 
 	cost := c.sendCost(a, s.Size, local)
 	if long && !local {
@@ -182,11 +184,16 @@ func (p *Process) inject(r *Request, ready sim.Time) {
 
 func (p *Process) sendEnvelope(m *message, ready sim.Time) stamp {
 	start := p.routeTo(m.to).Send(&m.packet, ready)
-	m.trail = p.extend(m.trail, CauseContention, start, m.site)
+	if p.world.job.RecordEvents {
+		m.trail = p.extend(m.trail, CauseContention, start, m.site)
+	}
 	return stamp{start, m.trail}
 }
 
-func (p *Process) routeTo(rank int32) nic.Route { return p.world.routeBetween(p.rank, rank) }
+func (p *Process) routeTo(rank int32) nic.Route {
+	id := p.world.job.NodeOf[rank]
+	return nic.Route{From: &p.node.NIC, To: &p.world.nodes[id].NIC, ToID: id, Local: &p.port}
+}
 
 func (w *World) routeBetween(from, to int32) nic.Route {
 	id := w.job.NodeOf[to]

@@ -117,23 +117,29 @@ type queueLengths struct {
 	bytes   int64 // in the unexpected queue
 }
 
-// countInsertion returns the bytes that the unexpected queue then holds.
-func (p *Process) countInsertion(q Queue, t TrafficClass, bytes int64) int64 {
-	p.lengths[t].entries[q]++
-	p.lengths[t].bytes += bytes
-	return p.markLength(q, t)
+func (p *Process) countPosted(t TrafficClass) {
+	p.lengths[t].entries[PostedQueue]++
+	p.markLength(PostedQueue, t)
 }
 
-func (p *Process) markLength(q Queue, t TrafficClass) int64 {
-	own, other := &p.lengths[t], &p.lengths[1-t]
-	s, class := p.stats, &p.stats.classes[t].queues[q]
-	class.MaxLength = max(class.MaxLength, own.entries[q])
-	s.maxLength[q] = max(s.maxLength[q], own.entries[q]+other.entries[q])
-	if q == UnexpectedQueue {
-		class.MaxBytes = max(class.MaxBytes, own.bytes)
-		s.maxBytes = max(s.maxBytes, own.bytes+other.bytes)
-	}
-	return own.bytes + other.bytes
+// countUnexpected returns the bytes that the queue then holds.
+func (p *Process) countUnexpected(t TrafficClass, bytes int64) int64 {
+	p.lengths[t].entries[UnexpectedQueue]++
+	p.lengths[t].bytes += bytes
+	p.markLength(UnexpectedQueue, t)
+	return p.markBytes(t)
+}
+
+func (p *Process) markLength(q Queue, t TrafficClass) {
+	own, all := &p.stats.classes[t].queues[q].MaxLength, &p.stats.maxLength[q]
+	*own = max(*own, p.lengths[t].entries[q])
+	*all = max(*all, p.lengths[PointToPoint].entries[q]+p.lengths[Collectives].entries[q])
+}
+
+func (p *Process) markBytes(t TrafficClass) (held int64) {
+	own, held := &p.stats.classes[t].queues[UnexpectedQueue].MaxBytes, p.lengths[PointToPoint].bytes+p.lengths[Collectives].bytes
+	*own, p.stats.maxBytes = max(*own, p.lengths[t].bytes), max(p.stats.maxBytes, held)
+	return held
 }
 
 func (p *Process) countRemoval(q Queue, t TrafficClass, bytes int64, residence sim.Time) {
@@ -142,12 +148,16 @@ func (p *Process) countRemoval(q Queue, t TrafficClass, bytes int64, residence s
 	p.stats.classes[t].queues[q].Residence += float64(max(residence, 0))
 }
 
-func (p *Process) countSearch(s *search, cost sim.Time) {
-	stats := &p.stats.classes[s.traffic].queues[s.queue]
+func (p *Process) countSearch(q Queue, t TrafficClass, depth int, cost sim.Time) {
+	stats := &p.stats.classes[t].queues[q]
 	stats.Searches++
-	stats.TotalDepth += int64(s.depth)
-	stats.MaxDepth = max(stats.MaxDepth, int32(s.depth))
+	stats.TotalDepth += int64(depth)
+	stats.MaxDepth = max(stats.MaxDepth, int32(depth))
 	stats.SearchTime += cost
+}
+
+func (p *Process) countEmptySearch(t TrafficClass) {
+	p.stats.classes[t].queues[UnexpectedQueue].Searches++
 }
 
 func (p *Process) countArrival(t TrafficClass, long, unexpected bool) {
@@ -170,17 +180,14 @@ type Traffic struct {
 	Bytes    Bytes
 }
 
-func (p *Process) countSend(m *message) {
-	totals := &p.lane.totals
-	totals.Flowing++
-	if m.uncounted {
-		return
+func (l *lane) countSend(m *message) {
+	if l.totals.Flowing++; !m.uncounted {
+		l.totals.Messages++
+		l.totals.Bytes.Add(m.size)
 	}
-	totals.Messages++
-	totals.Bytes.Add(m.size)
-	if !p.world.job.RecordTraffic {
-		return
-	}
+}
+
+func (p *Process) recordTraffic(m *message) {
 	x := p.rare()
 	if x.traffic == nil {
 		x.traffic = map[int32]Traffic{}
@@ -214,10 +221,10 @@ func (p *Process) SetPhase(name string) {
 		x.phases = append(x.phases, PhaseStats{name, new(Stats)})
 	}
 	p.stats = x.phases[i].Stats
-	for q := range numQueues {
-		for t := range numTraffics {
-			p.markLength(q, t)
-		}
+	for t := range numTraffics {
+		p.markLength(PostedQueue, t)
+		p.markLength(UnexpectedQueue, t)
+		p.markBytes(t)
 	}
 }
 

@@ -56,7 +56,7 @@ func (p *Process) Ask(site Site, q Question, blocking bool, requests []*Request)
 	l := p.beginLook(site, q, blocking)
 	l.requests = append(l.requests, requests...)
 	for _, r := range requests {
-		l.polled = append(l.polled, r.hostTime().Poll)
+		l.polled = append(l.polled, r.rare().poll)
 	}
 	p.pollFor(l)
 }

@@ -9,14 +9,15 @@ import (
 
 // Network joins the NICs of one job through the fabric.
 type Network struct {
-	config   Config
-	engine   *sim.Engine
-	fabric   *fabric.Network
-	links    *fabric.Links[*Packet] // nil where there are none
-	injected []injections           // by shard, since the last Settle
-	least    sim.Time               // the latency with which every packet travels
-	gap      sim.Cost
-	varies   bool // some packets take longer, and wait out the rest on arrival
+	config    Config
+	engine    *sim.Engine
+	fabric    *fabric.Network
+	links     *fabric.Links[*Packet] // nil where there are none
+	injected  []injections           // by shard, since the last Settle
+	least     sim.Time               // the latency with which every packet travels
+	gap       sim.Cost
+	plainRate float64 // of short messages, if it is all that their time on the wire depends on
+	varies    bool    // some packets take longer, and wait out the rest on arrival
 }
 
 type injections struct {
@@ -39,6 +40,9 @@ func NewNetwork(config Config, engine *sim.Engine, f *fabric.Network) *Network {
 		config: config, engine: engine, fabric: f, least: config.Lookahead(), gap: sim.NewCost(config.Remote.Gap, 0),
 		varies: len(config.Remote.Latency) > 1 || len(config.Remote.LongLatency) > 0,
 	}
+	if len(config.Remote.Bandwidth) == 1 && config.PacketHeader == 0 {
+		w.plainRate = config.Remote.Bandwidth.At(0)
+	}
 	if f.HasLinks() {
 		w.links = fabric.NewLinks[*Packet](f)
 		w.injected = make([]injections, engine.Shards())
@@ -59,9 +63,6 @@ func (w *Network) delay(from, to int32) sim.Time {
 }
 
 func (w *Network) excessLatency(p *Packet) sim.Time {
-	if !w.varies {
-		return 0
-	}
 	if p.Kind == data {
 		return w.config.Remote.latency(p.Receiver.(*Bulk).size, true) - w.least
 	}

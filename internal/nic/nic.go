@@ -103,9 +103,13 @@ func (r Route) Free() sim.Time {
 // Send queues a packet that is ready at a time not before now. It returns when
 // the packet's first byte leaves.
 func (r Route) Send(p *Packet, ready sim.Time) sim.Time {
-	p.wire = 0
-	if p.Kind == Short {
-		p.wire = r.From.network.wireTime(r.isLocal(), p.Bytes, p.Bytes, false)
+	switch w := r.From.network; {
+	case p.Kind != Short:
+		p.wire = 0
+	case w.plainRate > 0 && !r.isLocal():
+		p.wire = sim.AtRate(p.Bytes, w.plainRate)
+	default:
+		p.wire = w.wireTime(r.isLocal(), p.Bytes, p.Bytes, false)
 	}
 	start, _ := r.send(p, ready, p.Bytes)
 	return start

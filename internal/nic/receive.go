@@ -46,7 +46,10 @@ func (t *tail) Fire() {
 // the running event does, the clock may move there without another event.
 func (n *NIC) deliver(p *Packet, last bool) {
 	now := n.shard.Now()
-	at := max(p.tail, now).Plus(n.network.excessLatency(p))
+	at := max(p.tail, now)
+	if n.network.varies {
+		at = at.Plus(n.network.excessLatency(p))
+	}
 	if p.Kind.ordered() {
 		at = max(at, n.in.lastOrdered)
 		n.in.lastOrdered = at

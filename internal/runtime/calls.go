@@ -14,9 +14,14 @@ import (
 
 // callKey is what tells one rank's calls apart.
 type callKey struct {
-	size    int64 // noSize if the call has none
-	site    mpi.Site
-	comm    int32 // noComm if the call has none
+	size int64 // noSize if the call has none
+	site mpi.Site
+	comm int32 // noComm if the call has none
+	form
+}
+
+// form is apart because the compiler keeps a struct of at most four fields in registers.
+type form struct {
 	call    Call
 	element coll.Type
 }
@@ -99,7 +104,7 @@ func (t *callTable) add(key callKey) int32 {
 }
 
 func (r *rank) beginCall(op *Op) {
-	key, total := callKey{size: noSize, site: op.Site, comm: op.Comm, call: op.Call, element: op.Type}, op.Size
+	key, total := callKey{size: noSize, site: op.Site, comm: op.Comm, form: form{op.Call, op.Type}}, op.Size
 	switch {
 	case op.Call == awaitSplit:
 		key = r.calls.entries[r.slots[op.Slots[0]].entry].callKey
@@ -117,7 +122,9 @@ func (r *rank) beginCall(op *Op) {
 	}
 	p := r.process
 	entry := r.calls.find(key, r.current.entry)
-	r.current = currentCall{Call: op.Call, active: true, site: op.Site, entry: entry, start: p.Now(), waited: p.Wait}
+	c := &r.current
+	c.Call, c.active, c.site, c.entry, c.start, c.waited = op.Call, true, op.Site, entry, p.Now(), p.Wait
+	c.receipt.log, c.blame = nil, blame{}
 	if op.Call != awaitSplit {
 		e := &r.calls.entries[entry]
 		e.count++

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"commlab/internal/coll"
@@ -116,37 +115,43 @@ func (t *tape) append(op *Op) {
 
 // read decodes the operation at an offset, reusing op's lists, and returns the next offset.
 func (t *tape) read(at int, op *Op) int {
-	b := t.bytes
-	op.Call, op.Type, op.split = Call(b[at]), 0, false
-	op.Site, op.Comm, op.Peer, op.Tag, op.Source, op.RecvTag = 0, 0, 0, 0, 0, 0
-	op.Size, op.Duration, op.Slot, op.Buffer, op.Into = 0, 0, 0, 0, 0
-	op.Slots, op.Writes, op.Detail = op.Slots[:0], op.Writes[:0], nil
-	mask := uint16(b[at+1])
-	if at += 2; mask>>hasMore != 0 {
-		mask, at = binary.LittleEndian.Uint16(b[at-1:])&^(1<<hasMore), at+1
+	r := reader{t.bytes, at + 2}
+	mask := r.bytes[at+1]
+	op.Call = Call(r.bytes[at])
+	more := uint16(0)
+	if mask>>hasMore != 0 {
+		more, r.at = uint16(r.bytes[r.at])<<8, r.at+1
 	}
-	for ; mask != 0; mask &= mask - 1 {
-		var n int64
-		n, at = readNumber(b, at)
-		switch bits.TrailingZeros16(mask) {
-		case hasSite:
-			op.Site = mpi.Site(n)
-		case hasPeer:
-			op.Peer = int32(n - wildShift)
-		case hasTag:
-			op.Tag = int32(n)
-		case hasSource:
-			op.Source = int32(n - wildShift)
-		case hasRecvTag:
-			op.RecvTag = int32(n - wildShift)
-		case hasSize:
-			op.Size = n
-		case hasSlot:
-			op.Slot = int32(n)
+	op.Site, op.Peer, op.Tag, op.Source, op.RecvTag, op.Size, op.Slot = 0, 0, 0, 0, 0, 0, 0
+	if mask&(1<<hasSite) != 0 {
+		op.Site = mpi.Site(r.number())
+	}
+	if mask&(1<<hasPeer) != 0 {
+		op.Peer = int32(r.number() - wildShift)
+	}
+	if mask&(1<<hasTag) != 0 {
+		op.Tag = int32(r.number())
+	}
+	if mask&(1<<hasSource) != 0 {
+		op.Source = int32(r.number() - wildShift)
+	}
+	if mask&(1<<hasRecvTag) != 0 {
+		op.RecvTag = int32(r.number() - wildShift)
+	}
+	if mask&(1<<hasSize) != 0 {
+		op.Size = r.number()
+	}
+	if mask&(1<<hasSlot) != 0 {
+		op.Slot = int32(r.number())
+	}
+	op.Duration, op.Type, op.Comm, op.Buffer, op.Into, op.split = 0, 0, 0, 0, 0, false
+	op.Slots, op.Writes, op.Detail = op.Slots[:0], op.Writes[:0], nil
+	for ; more != 0; more &= more - 1 {
+		switch n := r.number(); bits.TrailingZeros16(more) {
 		case hasDuration:
 			op.Duration = sim.Time(n)
 		case hasSlots:
-			op.Slots, at = readList(b, at, n, op.Slots)
+			op.Slots = r.list(n, op.Slots)
 		case hasDetail:
 			op.Detail = t.details[n]
 		case hasType:
@@ -156,31 +161,36 @@ func (t *tape) read(at int, op *Op) int {
 		case hasBuffers:
 			op.Buffer, op.Into = int32(n), int32(n>>32)
 		case hasWrites:
-			op.Writes, at = readList(b, at, n, op.Writes)
+			op.Writes = r.list(n, op.Writes)
 		case isSplit:
 			op.split = true
 		}
 	}
-	return at
+	return r.at
 }
 
-func readNumber(b []byte, at int) (n int64, next int) {
-	for shift := uint(0); ; shift += 7 {
-		c := b[at]
+type reader struct {
+	bytes []byte
+	at    int
+}
+
+func (r *reader) number() int64 {
+	c := r.bytes[r.at]
+	n := int64(c & 0x7f)
+	for shift := uint(7); c >= 0x80; shift += 7 {
+		r.at++
+		c = r.bytes[r.at]
 		n |= int64(c&0x7f) << (shift & 63)
-		if at++; c < 0x80 {
-			return n, at
-		}
 	}
+	r.at++
+	return n
 }
 
-func readList(b []byte, at int, length int64, into []int32) (list []int32, next int) {
+func (r *reader) list(length int64, into []int32) []int32 {
 	for range length {
-		var n int64
-		n, at = readNumber(b, at)
-		into = append(into, int32(n))
+		into = append(into, int32(r.number()))
 	}
-	return into, at
+	return into
 }
 
 func (t *tape) reset() { t.bytes, t.details, t.loops = t.bytes[:0], t.details[:0], false }

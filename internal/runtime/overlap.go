@@ -71,7 +71,9 @@ func (r *rank) countOverlap(request *mpi.Request, call Call) {
 	if request.Failed() {
 		return
 	}
-	s, o := r.lane.at(request.Site, call), request.Overlap()
+	var o mpi.Overlap
+	o.Measure(request)
+	s := r.lane.at(request.Site, call)
 	if r.lane.run.job.RecordEvents {
 		r.recordWindow(request, call)
 	}

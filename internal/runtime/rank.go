@@ -112,11 +112,11 @@ func (r *rank) Step() {
 		r.current.receipt = Receipt{r.statuses, r.received}
 		r.received++
 	}
-	switch kind, isCollective := op.Call.Collective(); {
-	case isCollective || op.Call.makesComm():
-		r.doCollective(op, kind)
+	switch {
 	case op.Call <= Sendrecv:
 		r.doPointToPoint(op)
+	case op.Call >= blockingCollectives || op.Call.makesComm():
+		r.doCollective(op)
 	default:
 		r.doCompletion(op)
 	}
@@ -285,7 +285,8 @@ func (r *rank) doCompletion(op *Op) {
 // makingCall is the small collective whose time making a communicator takes.
 var makingCall = coll.Call{Kind: coll.Allreduce, Type: coll.Int32, Size: 8}
 
-func (r *rank) doCollective(op *Op, kind coll.Kind) {
+func (r *rank) doCollective(op *Op) {
+	kind, _ := op.Call.Collective()
 	spec := mpi.Collective{
 		Comm: r.comm(op.Comm), Label: uint8(op.Call),
 		Call:        coll.Call{Kind: kind, Type: op.Type, Root: int(op.Peer), Size: op.Size},

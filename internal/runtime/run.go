@@ -93,9 +93,12 @@ type lane struct {
 // ranks, or with a Program that takes no simulated time.
 func (l *lane) stopping() bool {
 	const interval = 1024
-	if l.asked++; l.asked%interval == 0 && l.run.context.Err() != nil {
-		l.aborted = true
-	}
+	l.asked++
+	return l.aborted || l.asked%interval == 0 && l.cancelled()
+}
+
+func (l *lane) cancelled() bool {
+	l.aborted = l.run.context.Err() != nil
 	return l.aborted
 }
 

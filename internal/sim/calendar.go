@@ -1,21 +1,24 @@
 package sim
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 const (
 	calendarSlots = 1024
-	blockEvents   = 50
+	blockEvents   = 42
 )
 
 // block is a piece of one window's events. Blocks are reused, so memory follows
 // the events that are pending and not the number of windows.
 type block struct {
-	events [blockEvents]event
 	used   int
 	next   *block
+	events [blockEvents]filed
+}
+
+// filed is an event in a block. While its window runs, it leads to its node's other events.
+type filed struct {
+	event
+	sibling *filed
 }
 
 // calendar holds future events: unordered in a slot for each near window, and
@@ -30,22 +33,34 @@ type calendar struct {
 }
 
 func (c *calendar) add(e *event) {
-	if c.width == 0 {
-		c.far.push(*e)
-		return
+	if place := c.place(e.at); place != nil {
+		*place = *e
+	} else {
+		c.far.push(e)
 	}
-	window := int64(uint64(e.at) / uint64(c.width))
-	if window-c.first >= calendarSlots {
-		c.far.push(*e)
-		return
-	}
-	slot := uint64(window) % calendarSlots
-	c.occupied[slot/64] |= 1 << (slot % 64)
-	c.put(&c.slots[slot], e)
 }
 
-// put adds an event to a chain of blocks.
-func (c *calendar) put(chain **block, e *event) {
+// place makes room for an event in its window's slot, or is nil if that is far.
+func (c *calendar) place(at Time) *event {
+	if c.width == 0 {
+		return nil
+	}
+	window := uint64(at) / uint64(c.width)
+	if int64(window)-c.first >= calendarSlots {
+		return nil
+	}
+	slot := window % calendarSlots
+	b := c.slots[slot]
+	if b == nil || uint(b.used) >= blockEvents {
+		c.occupied[slot/64] |= 1 << (slot % 64)
+		return c.append(&c.slots[slot])
+	}
+	b.used++
+	return &b.events[b.used-1].event
+}
+
+// append makes room for an event in a chain of blocks.
+func (c *calendar) append(chain **block) *event {
 	b := *chain
 	if b == nil || b.used == blockEvents {
 		fresh := c.spare
@@ -55,8 +70,8 @@ func (c *calendar) put(chain **block, e *event) {
 		c.spare, fresh.next = fresh.next, b
 		b, *chain = fresh, fresh
 	}
-	b.events[b.used] = *e
 	b.used++
+	return &b.events[b.used-1].event
 }
 
 // recycle empties a chain of blocks.
@@ -84,28 +99,19 @@ func (c *calendar) earliest() moment {
 	return next
 }
 
-// take appends the events of the window from start to end, in any order.
-func (c *calendar) take(start Time, end moment, into []event) []event {
+// take removes the events of the window from start to end, in any order. The caller recycles the chain.
+func (c *calendar) take(start Time, end moment) (chain *block) {
+	if c.width > 0 {
+		c.first = int64(start / c.width)
+		slot := uint64(c.first) % calendarSlots
+		chain, c.slots[slot] = c.slots[slot], nil
+		c.occupied[slot/64] &^= 1 << (slot % 64)
+	}
 	for len(c.far) > 0 && end.after(c.far[0].at, c.far[0].round) {
-		into = append(into, c.far[0])
+		*c.append(&chain) = c.far[0]
 		c.far.drop()
 	}
-	if c.width == 0 {
-		return into
-	}
-	c.first = int64(start / c.width)
-	slot := uint64(c.first) % calendarSlots
-	count := 0
-	for b := c.slots[slot]; b != nil; b = b.next {
-		count += b.used
-	}
-	into = slices.Grow(into, count)
-	for b := c.slots[slot]; b != nil; b = b.next {
-		into = append(into, b.events[:b.used]...)
-	}
-	c.recycle(&c.slots[slot])
-	c.occupied[slot/64] &^= 1 << (slot % 64)
-	return into
+	return chain
 }
 
 // moment is an instant and a causal round within it.

@@ -22,7 +22,7 @@ func NewEngine(nodes, shards int, lookahead Time) *Engine {
 			engine: e, index: len(e.shards), from: from, to: min(from+e.perShard, int32(nodes)),
 			node: -1, now: moment{at: -1}, sent: moment{at: Never}, load: int(e.perShard),
 		}
-		s.calendar.width = lookahead
+		s.calendar.width, s.due = lookahead, make([]*filed, s.to-s.from)
 		s.outbox = [2][]*block{make([]*block, shards), make([]*block, shards)}
 		e.shards = append(e.shards, s)
 	}

@@ -1,5 +1,7 @@
 package sim
 
+import "slices"
+
 // Class orders the events of one instant and round at a node: what comes from
 // other nodes, then the node's own hardware, then its programs. So a program
 // sees everything that has arrived by the time it looks.
@@ -56,22 +58,30 @@ func (e *event) before(other *event) bool {
 // eventHeap is a 4-ary min-heap.
 type eventHeap []event
 
-func (h *eventHeap) push(e event) {
-	*h = append(*h, e)
-	s := *h
-	i := len(s) - 1
-	if i == 0 {
-		return
+func (h *eventHeap) push(e *event) {
+	*h.grow() = *e
+	h.settle()
+}
+
+// grow makes room for an event, which settle must then put in its place.
+func (h *eventHeap) grow() *event {
+	n := len(*h)
+	if n == cap(*h) {
+		*h = slices.Grow(*h, 1)
 	}
-	for i > 0 {
+	*h = (*h)[:n+1]
+	return &(*h)[n]
+}
+
+func (h eventHeap) settle() {
+	for i := len(h) - 1; i > 0; {
 		parent := (i - 1) / 4
-		if !e.before(&s[parent]) {
-			break
+		if !h[i].before(&h[parent]) {
+			return
 		}
-		s[i] = s[parent]
+		h[i], h[parent] = h[parent], h[i]
 		i = parent
 	}
-	s[i] = e
 }
 
 // drop removes the first event.

@@ -18,10 +18,9 @@ type Shard struct {
 	outbox   [2][]*block // for each other shard; one half fills while the other is read
 	sent     moment      // the earliest event in the half that is filling
 
-	batch  []event
-	sorted []uint64 // node, then index into batch
-	starts []int32
-	load   int // events in the last window
+	due  []*filed // for each of its nodes, the events of this window
+	busy []int32  // the places in due that have some, in order
+	load int      // events in the last window
 
 	_ [64]byte // keeps shards off each other's cache lines
 }
@@ -35,21 +34,33 @@ func (s *Shard) Now() Time { return s.now.at }
 // Schedule makes an event for a node. From a handler, an event for another node
 // must be at least the engine's lookahead away.
 func (s *Shard) Schedule(node int32, at Time, order Order, h Handler) {
-	e := event{at: at, order: order, handler: h, node: node}
+	round := uint32(0)
 	if at == s.now.at {
-		e.round = s.now.round + 1
+		round = s.now.round + 1
 	}
+	// The event is filled in where it lies: copying one that has just been made stalls the processor.
+	var e *event
+	var heap *eventHeap
 	switch {
-	case s.end.after(at, e.round):
+	case s.end.after(at, round):
 		if node != s.node || at < s.now.at {
 			panic("sim: an event is scheduled inside the lookahead or in the past")
 		}
-		s.local.push(e)
+		heap = &s.local
 	case s.from <= node && node < s.to:
-		s.calendar.add(&e)
+		if e = s.calendar.place(at); e == nil {
+			heap = &s.calendar.far
+		}
 	default:
-		s.calendar.put(&s.outbox[s.engine.half][s.engine.ShardOf(node).index], &e)
-		s.sent = s.sent.min(moment{at, e.round})
+		e = s.calendar.append(&s.outbox[s.engine.half][s.engine.ShardOf(node).index])
+		s.sent = s.sent.min(moment{at, round})
+	}
+	if heap != nil {
+		e = heap.grow()
+	}
+	e.at, e.order, e.handler, e.round, e.node = at, order, h, round, node
+	if heap != nil && len(*heap) > 1 {
+		heap.settle()
 	}
 }
 
@@ -66,19 +77,19 @@ func (s *Shard) Skip(to Time) bool {
 func (s *Shard) runWindow(start Time, end moment) {
 	s.end, s.sent = end, moment{at: Never}
 	s.collectMail()
-	s.batch = s.calendar.take(start, end, s.batch[:0])
-	s.load = len(s.batch)
-	s.sortByNode()
-	for i := 0; i < len(s.sorted); {
-		s.node = int32(s.sorted[i] >> 32)
+	events := s.calendar.take(start, end)
+	s.groupByNode(events)
+	for _, place := range s.busy {
+		s.node = s.from + place
 		// The earliest needs no heap, and most nodes have no other.
-		first := &s.batch[uint32(s.sorted[i])]
-		for i++; i < len(s.sorted) && int32(s.sorted[i]>>32) == s.node; i++ {
-			e := &s.batch[uint32(s.sorted[i])]
-			if e.before(first) {
+		first := s.due[place]
+		s.due[place] = nil
+		for next := first.sibling; next != nil; {
+			e := next
+			if next = e.sibling; e.before(&first.event) {
 				e, first = first, e
 			}
-			s.local.push(*e)
+			s.local.push(&e.event)
 		}
 		s.now = moment{first.at, first.round}
 		first.handler.Fire()
@@ -90,6 +101,7 @@ func (s *Shard) runWindow(start Time, end moment) {
 			handler.Fire()
 		}
 	}
+	s.calendar.recycle(&events)
 	s.node, s.now = -1, moment{at: start, round: end.round - min(end.round, 1)}
 }
 
@@ -100,37 +112,36 @@ func (s *Shard) collectMail() {
 	for _, other := range s.engine.shards {
 		for b := other.outbox[1-filling][s.index]; b != nil; b = b.next {
 			for i := range b.used {
-				s.calendar.add(&b.events[i])
+				s.calendar.add(&b.events[i].event)
 			}
 		}
 		s.calendar.recycle(&s.outbox[filling][other.index])
 	}
 }
 
-// sortByNode orders the batch so that memory is walked in one direction.
-func (s *Shard) sortByNode() {
-	s.sorted = slices.Grow(s.sorted[:0], len(s.batch))[:len(s.batch)]
-	const sparse = 32 // nodes for each event, past which counting costs more than comparing
-	nodes := int(s.to - s.from)
-	if len(s.batch) < 8 || len(s.batch)*sparse < nodes {
-		for i := range s.batch {
-			s.sorted[i] = uint64(s.batch[i].node)<<32 | uint64(i)
+// groupByNode fills due and busy, so that memory is walked in one direction.
+func (s *Shard) groupByNode(events *block) {
+	due, busy, from := s.due, s.busy[:0], s.from
+	s.load = 0
+	for b := events; b != nil; b = b.next {
+		s.load += b.used
+		for i := range b.events[:b.used] {
+			e := &b.events[i]
+			place := e.node - from
+			if e.sibling, due[place] = due[place], e; e.sibling == nil {
+				busy = append(busy, place)
+			}
 		}
-		slices.Sort(s.sorted)
+	}
+	const sparse = 32 // nodes for each busy one, past which looking at all costs more than sorting
+	if s.busy = busy; len(busy) < 8 || len(busy)*sparse < len(due) {
+		slices.Sort(busy)
 		return
 	}
-	s.starts = slices.Grow(s.starts[:0], nodes+1)[:nodes+1]
-	clear(s.starts)
-	for i := range s.batch {
-		s.starts[s.batch[i].node-s.from+1]++
-	}
-	for n := 1; n < nodes; n++ {
-		s.starts[n] += s.starts[n-1]
-	}
-	for i := range s.batch {
-		node := s.batch[i].node
-		place := &s.starts[node-s.from]
-		s.sorted[*place] = uint64(node)<<32 | uint64(i)
-		*place++
+	busy = busy[:0]
+	for place, e := range due {
+		if e != nil {
+			busy = append(busy, int32(place))
+		}
 	}
 }

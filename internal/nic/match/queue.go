@@ -37,8 +37,11 @@ type Queue[T any] struct {
 	index   *index
 }
 
-// longestScan is the length past which an index pays for itself.
-const longestScan = 48
+const (
+	short = 6 // the length of a usual queue
+	// longestScan is the length past which an index pays for itself.
+	longestScan = 48
+)
 
 // Len is the number of entries.
 func (q *Queue[T]) Len() int {
@@ -48,10 +51,12 @@ func (q *Queue[T]) Len() int {
 	return len(q.entries)
 }
 
+// Empty reports whether there are no entries.
+func (q *Queue[T]) Empty() bool { return len(q.entries) == 0 }
+
 // Add appends an entry.
 func (q *Queue[T]) Add(e Envelope, item *T) {
 	// Doubling from one would leave more garbage than a short queue takes.
-	const short = 6
 	if len(q.entries) == 1 && cap(q.entries) == 1 {
 		q.entries = slices.Grow(q.entries, short-1)
 	}
@@ -72,6 +77,11 @@ func (q *Queue[T]) Peek(c Config, key Envelope) (item *T, depth int) {
 
 // Take is Peek, and removes the entry.
 func (q *Queue[T]) Take(c Config, key Envelope) (item *T, depth int) {
+	// A lone entry that matches is the first in its list, under every matcher.
+	if len(q.entries) == 1 && q.index == nil && q.entries[0].Envelope == key {
+		item, q.entries = q.entries[0].item, q.entries[:0]
+		return item, 1
+	}
 	slot, depth := q.find(c, key)
 	if slot < 0 {
 		return nil, depth
