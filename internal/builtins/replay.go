@@ -15,8 +15,10 @@ import (
 	"commlab/internal/formats/goal"
 	"commlab/internal/formats/text"
 	"commlab/internal/formats/trace"
+	"commlab/internal/hint"
 	"commlab/internal/lang"
 	"commlab/internal/runtime"
+	"commlab/internal/table"
 )
 
 var replayGroup = &group{"replay", "Replay", "A replay is an app that repeats a recorded program. " +
@@ -75,7 +77,7 @@ type replayValue struct {
 
 func (r *replayValue) Type() string { return "replay" }
 func (r *replayValue) String() string {
-	return fmt.Sprintf("<replay of %s on %s>", r.path, quantity(r.ranks, "rank"))
+	return fmt.Sprintf("<replay of %s on %s>", r.path, table.Quantity(r.ranks, "rank"))
 }
 func (r *replayValue) label() string                            { return filepath.Base(r.path) }
 func (r *replayValue) Attr(name string) (starlark.Value, error) { return replayClass.attr(r, name) }
@@ -87,7 +89,7 @@ func makeReplay(c call) (starlark.Value, error) {
 	if err := c.unpack(&path, &scale, &wildcards); err != nil {
 		return nil, err
 	}
-	free, err := choose[uint8]("way to match wildcards", wildcards, []string{"recorded", "free"})
+	free, err := hint.Choose[uint8]("way to match wildcards", wildcards, []string{"recorded", "free"})
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +147,7 @@ func firstLine(path string) (string, error) {
 
 func (r *replayValue) prepare(env *lang.Env, job *runtime.Job) (cleanUp func(), err error) {
 	if job.Ranks != 0 && job.Ranks != r.ranks {
-		return nil, fmt.Errorf("%s has %s, and cannot be replayed on %d; leave ranks out", r.path, quantity(r.ranks, "rank"), job.Ranks)
+		return nil, fmt.Errorf("%s has %s, and cannot be replayed on %d; leave ranks out", r.path, table.Quantity(r.ranks, "rank"), job.Ranks)
 	}
 	job.Ranks, job.Partial, job.Program = r.ranks, r.partial, r.programs(&job.Platform)
 	if r.nodes != nil && job.RanksPerNode == 0 && job.Placement.Nodes == nil && job.Placement.Order == runtime.Block {
@@ -164,7 +166,7 @@ func (r *replayValue) pack(env *lang.Env, job *runtime.Job) {
 	perNode, platform := slices.Max(counts), &job.Platform
 	if perNode > platform.CoresPerNode || platform.Nodes > 0 && nodes > platform.Nodes {
 		env.Warn(fmt.Sprintf("%s ran with %s a node on %s, for which %s has no room, so its ranks are packed anew; give ranks_per_node to choose how",
-			r.path, quantity(perNode, "rank"), quantity(nodes, "node"), platform.Name))
+			r.path, table.Quantity(perNode, "rank"), table.Quantity(nodes, "node"), platform.Name))
 		return
 	}
 	partition := fabric.Partition(platform.Fabric, nodes)

@@ -58,33 +58,24 @@ var recordable = []string{"traffic", "events", "goal"}
 
 func unpackRun(c call) (runSpec, error) {
 	var (
-		spec                      runSpec
-		m                         machineArg
-		ranks, perNode, placement starlark.Value
-		f                         faultArguments
-		seed                      integerArg
-		record                    stringsArg
+		spec       runSpec
+		m          machineArg
+		where      jobArguments
+		splitPhase bool
+		f          faultArguments
+		seed       integerArg
+		record     stringsArg
 	)
-	job := &spec.job
-	err := c.unpack(&spec.app, &m, &ranks, &perNode, &placement, &seed, &record, &job.SplitPhase,
+	err := c.unpack(&spec.app, &m, &where.ranks, &where.perNode, &where.placement, &seed, &record, &splitPhase,
 		&f.list, &f.response, &f.inFlight, &f.detection, &f.restart)
 	if err != nil {
 		return spec, err
 	}
-	spec.machine, job.Seed = m.Machine, uint64(seed)
-	if ranks != nil {
-		if job.Ranks, err = toPositive(ranks); err != nil {
-			return spec, badArgument("ranks", err)
-		}
+	if spec.job, err = where.job(); err != nil {
+		return spec, err
 	}
-	if perNode != nil {
-		if job.RanksPerNode, err = toPositive(perNode); err != nil {
-			return spec, badArgument("ranks_per_node", err)
-		}
-	}
-	if job.Placement, err = toPlacement(placement); err != nil {
-		return spec, badArgument("placement", err)
-	}
+	job := &spec.job
+	spec.machine, job.Seed, job.SplitPhase = m.Machine, uint64(seed), splitPhase
 	if job.Faults, err = f.faults(); err != nil {
 		return spec, err
 	}
@@ -115,18 +106,9 @@ func toSmall(value starlark.Value) (int32, error) {
 	return int32(n), err
 }
 
-// choose finds a name among those that an argument takes.
-func choose[T ~uint8](what, name string, names []string) (T, error) {
-	i := slices.Index(names, name)
-	if i < 0 {
-		return 0, hint.Unknown(what, name, names)
-	}
-	return T(i), nil
-}
-
 func toPlacement(value starlark.Value) (p runtime.Placement, err error) {
 	if name, ok := value.(starlark.String); ok {
-		p.Order, err = choose[runtime.Order]("placement", string(name), runtime.OrderNames)
+		p.Order, err = hint.Choose[runtime.Order]("placement", string(name), runtime.OrderNames)
 		return p, err
 	}
 	p.Nodes, err = toList(value, toSmall)

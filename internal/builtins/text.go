@@ -119,5 +119,3 @@ func formatValue(flags string, verb byte, value starlark.Value) (string, error) 
 	}
 	return "", errors.New("unknown conversion")
 }
-
-func quantity(n int, noun string) string { return table.Quantity(n, noun) }

@@ -1,8 +1,6 @@
 package runtime
 
 import (
-	"math/bits"
-
 	"commlab/internal/coll"
 	"commlab/internal/mpi"
 	"commlab/internal/sim"
@@ -17,17 +15,21 @@ type tape struct {
 	loops   bool // see loop.go
 }
 
-// The bits of the mask. The first byte has those that most operations need.
+// The bits of the mask, for the fields that most operations need.
 const (
-	hasSite = iota
+	hasSite = 1 << iota
 	hasPeer
 	hasTag
 	hasSource
 	hasRecvTag
 	hasSize
 	hasSlot
-	hasMore // the mask has a second byte
-	hasDuration
+	hasMore // a second mask follows, and its fields
+)
+
+// The bits of the second mask.
+const (
+	hasDuration = 1 << iota
 	hasSlots
 	hasDetail
 	hasType
@@ -55,142 +57,164 @@ func appendList(b []byte, list []int32) []byte {
 	return b
 }
 
-func flag(bit uint, set bool) (mask uint16) {
-	if set {
-		mask = 1
+func (t *tape) append(op *Op) {
+	start := len(t.bytes)
+	b, mask := append(t.bytes, byte(op.Call), 0), byte(0)
+	if op.Site != 0 {
+		b, mask = appendNumber(b, uint64(op.Site)), mask|hasSite
 	}
-	return mask << bit
+	if op.Peer != 0 {
+		b, mask = appendNumber(b, uint64(int64(op.Peer)+wildShift)), mask|hasPeer
+	}
+	if op.Tag != 0 {
+		b, mask = appendNumber(b, uint64(op.Tag)), mask|hasTag
+	}
+	if op.Source != 0 {
+		b, mask = appendNumber(b, uint64(int64(op.Source)+wildShift)), mask|hasSource
+	}
+	if op.RecvTag != 0 {
+		b, mask = appendNumber(b, uint64(int64(op.RecvTag)+wildShift)), mask|hasRecvTag
+	}
+	if op.Size != 0 {
+		b, mask = appendNumber(b, uint64(op.Size)), mask|hasSize
+	}
+	if op.Slot != 0 {
+		b, mask = appendNumber(b, uint64(op.Slot)), mask|hasSlot
+	}
+	if op.Duration != 0 || len(op.Slots)+len(op.Writes) > 0 || op.Detail != nil || op.Type != 0 || op.Comm|op.Buffer|op.Into != 0 || op.split {
+		b, mask = t.appendMore(b, op), mask|hasMore
+	}
+	b[start+1], t.bytes = mask, b
 }
 
-func (t *tape) append(op *Op) {
-	mask := flag(hasSite, op.Site != 0) | flag(hasPeer, op.Peer != 0) | flag(hasTag, op.Tag != 0) | flag(hasSource, op.Source != 0) |
-		flag(hasRecvTag, op.RecvTag != 0) | flag(hasSize, op.Size != 0) | flag(hasSlot, op.Slot != 0) | flag(hasDuration, op.Duration != 0) |
-		flag(hasSlots, len(op.Slots) > 0) | flag(hasDetail, op.Detail != nil) | flag(hasType, op.Type != 0) | flag(hasComm, op.Comm != 0) |
-		flag(hasBuffers, op.Buffer|op.Into != 0) | flag(hasWrites, len(op.Writes) > 0) | flag(isSplit, op.split)
-	b := append(t.bytes, byte(op.Call), byte(mask|flag(hasMore, mask > 0xff)))
-	if mask > 0xff {
-		b = append(b, byte(mask>>8))
+func (t *tape) appendMore(b []byte, op *Op) []byte {
+	start := len(b)
+	b, mask := append(b, 0), byte(0)
+	if op.Duration != 0 {
+		b, mask = appendNumber(b, uint64(op.Duration)), mask|hasDuration
 	}
-	for ; mask != 0; mask &= mask - 1 {
-		var n int64
-		switch bits.TrailingZeros16(mask) {
-		case hasSite:
-			n = int64(op.Site)
-		case hasPeer:
-			n = int64(op.Peer) + wildShift
-		case hasTag:
-			n = int64(op.Tag)
-		case hasSource:
-			n = int64(op.Source) + wildShift
-		case hasRecvTag:
-			n = int64(op.RecvTag) + wildShift
-		case hasSize:
-			n = op.Size
-		case hasSlot:
-			n = int64(op.Slot)
-		case hasDuration:
-			n = int64(op.Duration)
-		case hasSlots:
-			b = appendList(b, op.Slots)
-			continue
-		case hasDetail:
-			if last := len(t.details) - 1; last < 0 || t.details[last] != op.Detail {
-				t.details = append(t.details, op.Detail)
-			}
-			n = int64(len(t.details) - 1)
-		case hasType:
-			n = int64(op.Type)
-		case hasComm:
-			n = int64(op.Comm)
-		case hasBuffers:
-			n = int64(op.Into)<<32 | int64(op.Buffer)
-		case hasWrites:
-			b = appendList(b, op.Writes)
-			continue
+	if len(op.Slots) > 0 {
+		b, mask = appendList(b, op.Slots), mask|hasSlots
+	}
+	if op.Detail != nil {
+		if last := len(t.details) - 1; last < 0 || t.details[last] != op.Detail {
+			t.details = append(t.details, op.Detail)
 		}
-		b = appendNumber(b, uint64(n))
+		b, mask = appendNumber(b, uint64(len(t.details)-1)), mask|hasDetail
 	}
-	t.bytes = b
+	if op.Type != 0 {
+		b, mask = append(b, byte(op.Type)), mask|hasType
+	}
+	if op.Comm != 0 {
+		b, mask = appendNumber(b, uint64(op.Comm)), mask|hasComm
+	}
+	if op.Buffer|op.Into != 0 {
+		b, mask = appendNumber(appendNumber(b, uint64(op.Buffer)), uint64(op.Into)), mask|hasBuffers
+	}
+	if len(op.Writes) > 0 {
+		b, mask = appendList(b, op.Writes), mask|hasWrites
+	}
+	if op.split {
+		mask |= isSplit
+	}
+	b[start] = mask
+	return b
 }
 
 // read decodes the operation at an offset, reusing op's lists, and returns the next offset.
 func (t *tape) read(at int, op *Op) int {
-	r := reader{t.bytes, at + 2}
-	mask := r.bytes[at+1]
-	op.Call = Call(r.bytes[at])
-	more := uint16(0)
-	if mask>>hasMore != 0 {
-		more, r.at = uint16(r.bytes[r.at])<<8, r.at+1
-	}
-	op.Site, op.Peer, op.Tag, op.Source, op.RecvTag, op.Size, op.Slot = 0, 0, 0, 0, 0, 0, 0
-	if mask&(1<<hasSite) != 0 {
-		op.Site = mpi.Site(r.number())
-	}
-	if mask&(1<<hasPeer) != 0 {
-		op.Peer = int32(r.number() - wildShift)
-	}
-	if mask&(1<<hasTag) != 0 {
-		op.Tag = int32(r.number())
-	}
-	if mask&(1<<hasSource) != 0 {
-		op.Source = int32(r.number() - wildShift)
-	}
-	if mask&(1<<hasRecvTag) != 0 {
-		op.RecvTag = int32(r.number() - wildShift)
-	}
-	if mask&(1<<hasSize) != 0 {
-		op.Size = r.number()
-	}
-	if mask&(1<<hasSlot) != 0 {
-		op.Slot = int32(r.number())
-	}
+	b := t.bytes
+	op.Call, op.Site, op.Peer, op.Tag, op.Source, op.RecvTag, op.Size, op.Slot = Call(b[at]), 0, 0, 0, 0, 0, 0, 0
 	op.Duration, op.Type, op.Comm, op.Buffer, op.Into, op.split = 0, 0, 0, 0, 0, false
 	op.Slots, op.Writes, op.Detail = op.Slots[:0], op.Writes[:0], nil
-	for ; more != 0; more &= more - 1 {
-		switch n := r.number(); bits.TrailingZeros16(more) {
-		case hasDuration:
-			op.Duration = sim.Time(n)
-		case hasSlots:
-			op.Slots = r.list(n, op.Slots)
-		case hasDetail:
-			op.Detail = t.details[n]
-		case hasType:
-			op.Type = coll.Type(n)
-		case hasComm:
-			op.Comm = int32(n)
-		case hasBuffers:
-			op.Buffer, op.Into = int32(n), int32(n>>32)
-		case hasWrites:
-			op.Writes = r.list(n, op.Writes)
-		case isSplit:
-			op.split = true
+	mask, n := b[at+1], int64(0)
+	at += 2
+	if mask&hasSite != 0 {
+		n, at = readNumber(b, at)
+		op.Site = mpi.Site(n)
+	}
+	if mask&hasPeer != 0 {
+		n, at = readNumber(b, at)
+		op.Peer = int32(n - wildShift)
+	}
+	if mask&hasTag != 0 {
+		n, at = readNumber(b, at)
+		op.Tag = int32(n)
+	}
+	if mask&hasSource != 0 {
+		n, at = readNumber(b, at)
+		op.Source = int32(n - wildShift)
+	}
+	if mask&hasRecvTag != 0 {
+		n, at = readNumber(b, at)
+		op.RecvTag = int32(n - wildShift)
+	}
+	if mask&hasSize != 0 {
+		op.Size, at = readNumber(b, at)
+	}
+	if mask&hasSlot != 0 {
+		n, at = readNumber(b, at)
+		op.Slot = int32(n)
+	}
+	if mask&hasMore != 0 {
+		return t.readMore(at, op)
+	}
+	return at
+}
+
+func (t *tape) readMore(at int, op *Op) int {
+	b := t.bytes
+	mask, n := b[at], int64(0)
+	at++
+	if mask&hasDuration != 0 {
+		n, at = readNumber(b, at)
+		op.Duration = sim.Time(n)
+	}
+	if mask&hasSlots != 0 {
+		op.Slots, at = readList(b, at, op.Slots)
+	}
+	if mask&hasDetail != 0 {
+		n, at = readNumber(b, at)
+		op.Detail = t.details[n]
+	}
+	if mask&hasType != 0 {
+		op.Type, at = coll.Type(b[at]), at+1
+	}
+	if mask&hasComm != 0 {
+		n, at = readNumber(b, at)
+		op.Comm = int32(n)
+	}
+	if mask&hasBuffers != 0 {
+		n, at = readNumber(b, at)
+		op.Buffer = int32(n)
+		n, at = readNumber(b, at)
+		op.Into = int32(n)
+	}
+	if mask&hasWrites != 0 {
+		op.Writes, at = readList(b, at, op.Writes)
+	}
+	op.split = mask&isSplit != 0
+	return at
+}
+
+func readNumber(b []byte, at int) (n int64, next int) {
+	for shift := uint(0); ; shift += 7 {
+		c := b[at]
+		n |= int64(c&0x7f) << (shift & 63)
+		if at++; c < 0x80 {
+			return n, at
 		}
 	}
-	return r.at
 }
 
-type reader struct {
-	bytes []byte
-	at    int
-}
-
-func (r *reader) number() int64 {
-	c := r.bytes[r.at]
-	n := int64(c & 0x7f)
-	for shift := uint(7); c >= 0x80; shift += 7 {
-		r.at++
-		c = r.bytes[r.at]
-		n |= int64(c&0x7f) << (shift & 63)
-	}
-	r.at++
-	return n
-}
-
-func (r *reader) list(length int64, into []int32) []int32 {
+func readList(b []byte, at int, into []int32) (list []int32, next int) {
+	length, at := readNumber(b, at)
 	for range length {
-		into = append(into, int32(r.number()))
+		var n int64
+		n, at = readNumber(b, at)
+		into = append(into, int32(n))
 	}
-	return into
+	return into, at
 }
 
 func (t *tape) reset() { t.bytes, t.details, t.loops = t.bytes[:0], t.details[:0], false }

@@ -134,7 +134,7 @@ func (r *rank) refill() bool {
 		return false
 	}
 	lane.tape.reset()
-	lane.added, r.statuses = 0, nil
+	lane.added, lane.forgetful, r.statuses = 0, false, nil
 	r.fills++
 	more := r.program.Fill((*Stream)(r))
 	if lane.run.job.SplitPhase {

@@ -74,17 +74,18 @@ type run struct {
 
 // lane is the state that the ranks of one shard share.
 type lane struct {
-	run      *run
-	tape     tape // being filled
-	tapes    sim.Arena[byte]
-	slots    sim.Arena[slot]
-	added    int
-	op       Op
-	requests []*mpi.Request
-	output   []line
-	asked    uint32
-	aborted  bool
-	spans    int64 // recorded
+	run       *run
+	tape      tape // being filled
+	tapes     sim.Arena[byte]
+	slots     sim.Arena[slot]
+	added     int
+	forgetful bool // of the statuses of the tape being filled
+	op        Op
+	requests  []*mpi.Request
+	output    []line
+	asked     uint32
+	aborted   bool
+	spans     int64 // recorded
 	observations
 	_ [64]byte // keeps shards off each other's cache lines
 }

@@ -29,7 +29,7 @@ func (s *Stream) Add(op *Op) Receipt {
 	lane.tape.append(op)
 	lane.added++
 	s.planned++
-	if !(*rank)(s).hasReceipt(op.Call) {
+	if lane.forgetful || !(*rank)(s).hasReceipt(op.Call) {
 		return Receipt{}
 	}
 	if s.statuses == nil {
@@ -115,7 +115,7 @@ func (s *Stream) AddComm(group *mpi.Group, rank int32) int32 {
 }
 
 // ForgetStatuses says that no Receipt of this Fill will be read, which saves keeping them.
-func (s *Stream) ForgetStatuses() { s.statuses = nil }
+func (s *Stream) ForgetStatuses() { s.statuses, s.lane.forgetful = nil, true }
 
 func (s *Stream) rare() *rankExtra { return (*rank)(s).rare() }
 

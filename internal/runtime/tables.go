@@ -1,8 +1,6 @@
 package runtime
 
 import (
-	"fmt"
-
 	"commlab/internal/sim"
 	"commlab/internal/table"
 )
@@ -71,10 +69,3 @@ func entryOf[K comparable, V any](m map[K]*V, key K) *V {
 func showTime(t sim.Time) string { return table.Seconds.Format(t.Seconds()) }
 
 func showBytes(n int64) string { return table.Bytes.Format(float64(n)) }
-
-func plural[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -2,6 +2,8 @@
 // a graph of sends, receives and computations, with their dependencies.
 package goal
 
+import "slices"
+
 // Schedule is a GOAL file that has been read and checked.
 type Schedule struct {
 	path             string
@@ -21,63 +23,89 @@ const (
 	calc
 )
 
+// graph is one rank's operations. Ranks tend to be alike, and share what they can of it.
+type graph struct {
+	*shape
+	line        int // of its block
+	peers, tags []int32
+	amounts     []int64 // bytes, or nanoseconds
+}
+
+// shape is the kinds of a rank's operations, and their dependencies.
+type shape struct {
+	nodes []node
+	edges []edge  // by the node that they leave
+	needs []int32 // each node's number of dependencies
+	free  []int32 // the nodes that have none
+}
+
 type node struct {
-	kind      kind
-	peer, tag int32
-	line      int32
-	needs     int32 // dependencies
-	amount    int64 // bytes, or nanoseconds
-	edges     []edge
+	statement
+	awaited            bool // some operation waits for its end
+	firstEdge, endEdge int32
 }
 
-// edge leads to an operation that waits for this one to end, or only to start.
+// statement is an operation as it is written, less its numbers.
+type statement struct {
+	kind kind
+	line int32 // counted from its block's
+}
+
+// edge leads to an operation that waits for another to end, or only to start.
 type edge struct {
-	to      int32
-	onStart bool
+	from, to int32
+	onStart  bool
 }
 
-type graph struct{ nodes []node }
-
-func (g *graph) depend(later, earlier int32, onStart bool) {
-	g.nodes[later].needs++
-	g.nodes[earlier].edges = append(g.nodes[earlier].edges, edge{later, onStart})
-}
-
-// needs is each operation's number of dependencies, and those that have none.
-func (g *graph) needs() (needs, free []int32) {
-	needs = make([]int32, len(g.nodes))
-	for i, n := range g.nodes {
-		if needs[i] = n.needs; n.needs == 0 {
-			free = append(free, int32(i))
+func newShape(statements []statement, edges []edge) *shape {
+	s := &shape{nodes: make([]node, len(statements)), edges: make([]edge, len(edges)), needs: make([]int32, len(statements))}
+	for _, e := range edges {
+		s.needs[e.to]++
+		n := &s.nodes[e.from]
+		n.endEdge++
+		n.awaited = n.awaited || !e.onStart
+	}
+	first := int32(0)
+	for i := range s.nodes {
+		n := &s.nodes[i]
+		n.statement = statements[i]
+		n.firstEdge, n.endEdge, first = first, first, first+n.endEdge
+		if s.needs[i] == 0 {
+			s.free = append(s.free, int32(i))
 		}
 	}
-	return needs, free
+	for _, e := range edges {
+		n := &s.nodes[e.from]
+		s.edges[n.endEdge] = e
+		n.endEdge++
+	}
+	return s
 }
 
-// findCycle gives the line of an operation on a dependency cycle, or 0.
-func (g *graph) findCycle() int {
-	needs, free := g.needs()
+func (s *shape) edgesFrom(i int32) []edge { return s.edges[s.nodes[i].firstEdge:s.nodes[i].endEdge] }
+
+// findCycle gives an operation on a dependency cycle, or nil.
+func (s *shape) findCycle() *node {
+	needs, free := slices.Clone(s.needs), slices.Clone(s.free)
 	for i := 0; i < len(free); i++ {
-		for _, e := range g.nodes[free[i]].edges {
+		for _, e := range s.edgesFrom(free[i]) {
 			if needs[e.to]--; needs[e.to] == 0 {
 				free = append(free, e.to)
 			}
 		}
 	}
-	if len(free) == len(g.nodes) {
-		return 0
+	if len(free) == len(s.nodes) {
+		return nil
 	}
 	// Each stuck operation waits for another, so walking back must end on a cycle.
-	waitsFor, at := make([]int32, len(g.nodes)), int32(0)
-	for i, n := range g.nodes {
-		for _, e := range n.edges {
-			if needs[i] > 0 {
-				waitsFor[e.to], at = int32(i), int32(i)
-			}
+	waitsFor, at := make([]int32, len(s.nodes)), int32(0)
+	for _, e := range s.edges {
+		if needs[e.from] > 0 {
+			waitsFor[e.to], at = e.from, e.from
 		}
 	}
-	for range g.nodes {
+	for range s.nodes {
 		at = waitsFor[at]
 	}
-	return int(g.nodes[at].line)
+	return &s.nodes[at]
 }

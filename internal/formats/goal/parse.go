@@ -14,16 +14,19 @@ import (
 // mostRanks keeps a mistyped num_ranks from taking all memory.
 const mostRanks = 1 << 24
 
+const noRank = -1
+
 // parser reads GOAL a statement at a time. It allows indentation, comments after
 // statements and blocks in any order, which LogGOPSim's reader does not.
 type parser struct {
 	lines     *text.Scanner
 	rest      string // of the current line, without comments
+	plain     string // the current line, if it has no comment
 	inComment bool
 
 	schedule *Schedule
-	block    *graph // the open one
-	labels   map[string]int32
+	rank     int // whose block is open, or noRank
+	block    block
 }
 
 // Begins reports whether a file's first line, if not blank, is one of GOAL.
@@ -43,9 +46,14 @@ func Read(path string) (*Schedule, error) {
 
 // parse reads GOAL text, which errors call path.
 func parse(path string, r io.Reader) (*Schedule, error) {
-	p := &parser{lines: text.NewScanner(path, r), schedule: &Schedule{path: path}, labels: map[string]int32{}}
+	p := &parser{lines: text.NewScanner(path, r), schedule: &Schedule{path: path}, rank: noRank}
+	p.block.labelled = map[string]int32{}
 	for p.lines.Scan() {
-		for p.rest = p.withoutComments(p.lines.Text()); !p.atEnd(); {
+		line := p.lines.Text()
+		if p.rank != noRank && !p.inComment && p.block.dependAsBefore(line) {
+			continue
+		}
+		for p.rest = p.withoutComments(line); !p.atEnd(); {
 			if err := p.statement(); err != nil {
 				return nil, p.lines.Errorf("%w", err)
 			}
@@ -57,9 +65,14 @@ func parse(path string, r io.Reader) (*Schedule, error) {
 	if err := p.finish(); err != nil {
 		return nil, p.lines.Errorf("%w", err)
 	}
+	var checked *shape
 	for rank, g := range p.schedule.ranks {
-		if line := g.findCycle(); line > 0 {
-			return nil, text.Position{Path: path, Line: line}.Errorf("this operation of rank %d is on a dependency cycle, so it can never start", rank)
+		if g.shape == checked {
+			continue
+		}
+		checked = g.shape
+		if n := g.findCycle(); n != nil {
+			return nil, text.Position{Path: path, Line: g.line + int(n.line)}.Errorf("this operation of rank %d is on a dependency cycle, so it can never start", rank)
 		}
 	}
 	return p.schedule, nil
@@ -69,7 +82,7 @@ func (p *parser) finish() error {
 	switch {
 	case p.inComment:
 		return errors.New("the file ends inside a comment")
-	case p.block != nil:
+	case p.rank != noRank:
 		return errors.New("the file is cut off: it ends inside a rank's block")
 	case p.schedule.ranks == nil:
 		return errors.New("the file has no num_ranks")
@@ -88,8 +101,10 @@ func (p *parser) finish() error {
 
 func (p *parser) withoutComments(line string) string {
 	if !p.inComment && strings.IndexByte(line, '/') < 0 {
+		p.plain = line
 		return line
 	}
+	p.plain = ""
 	kept := ""
 	for {
 		if p.inComment {
@@ -108,16 +123,20 @@ func (p *parser) withoutComments(line string) string {
 }
 
 func (p *parser) atEnd() bool {
-	for p.rest != "" && p.rest[0] <= ' ' {
-		p.rest = p.rest[1:]
-	}
+	p.rest = withoutBlanks(p.rest)
 	return p.rest == ""
+}
+
+func withoutBlanks(s string) string {
+	for s != "" && s[0] <= ' ' {
+		s = s[1:]
+	}
+	return s
 }
 
 // accept consumes a token if it comes next. No space need follow it.
 func (p *parser) accept(token string) (found bool) {
-	p.atEnd()
-	p.rest, found = strings.CutPrefix(p.rest, token)
+	p.rest, found = strings.CutPrefix(withoutBlanks(p.rest), token)
 	return found
 }
 
@@ -135,34 +154,30 @@ func (p *parser) expect(token string) error {
 	return nil
 }
 
-// span is the longest run of the given kind of character that comes next.
-func (p *parser) span(belongs func(byte) bool) string {
-	p.atEnd()
-	end := 0
-	for end < len(p.rest) && belongs(p.rest[end]) {
-		end++
-	}
-	return p.rest[:end]
-}
-
-func isDigit(r byte) bool { return '0' <= r && r <= '9' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
 
 func (p *parser) word() string {
-	word := p.span(func(r byte) bool { return isDigit(r) || r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' })
-	p.rest = p.rest[len(word):]
-	return word
+	rest, end := withoutBlanks(p.rest), 0
+	for end < len(rest) && (isLetter(rest[end]) || isDigit(rest[end]) || rest[end] == '_') {
+		end++
+	}
+	p.rest = rest[end:]
+	return rest[:end]
 }
 
-func (p *parser) number(what string, most int64) (int64, error) {
-	digits := p.span(isDigit)
-	if digits == "" {
+func (p *parser) number(what string, most int64) (n int64, err error) {
+	rest, end := withoutBlanks(p.rest), 0
+	for ; end < len(rest) && isDigit(rest[end]); end++ {
+		n = min(10*n+int64(rest[end]-'0'), most+1)
+	}
+	if end == 0 {
 		return 0, p.wanted(what)
 	}
-	n, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || n > most {
-		return 0, fmt.Errorf("%.40s is out of range for %s: the most is %d", digits, what, most)
+	if n > most {
+		return 0, fmt.Errorf("%.40s is out of range for %s: the most is %d", rest[:end], what, most)
 	}
-	p.rest = p.rest[len(digits):]
+	p.rest = rest[end:]
 	return n, nil
 }
 
@@ -178,28 +193,29 @@ func (p *parser) statement() error {
 	switch {
 	case p.schedule.ranks == nil:
 		return p.rankCount()
-	case p.block == nil:
+	case p.rank == noRank:
 		return p.openBlock()
 	case p.accept("}"):
-		p.block = nil
+		p.schedule.ranks[p.rank], p.rank = p.block.close(), noRank
 		return nil
 	}
-	word := p.word()
-	labelled := word != "" && p.accept(":")
-	if labelled {
-		if _, repeated := p.labels[word]; !repeated { // as in LogGOPSim, a label keeps its first meaning
-			p.labels[word] = int32(len(p.block.nodes))
-		}
-		word = p.word()
+	beginsLine := p.plain != "" && len(p.rest) == len(withoutBlanks(p.plain))
+	label, word := "", p.word()
+	if word != "" && p.accept(":") {
+		label, word = word, p.word()
 	}
 	var err error
 	switch word {
-	case "send", "recv", "calc":
-		err = p.operation(word)
+	case "send":
+		err = p.operation(label, send)
+	case "recv":
+		err = p.operation(label, recv)
+	case "calc":
+		err = p.operation(label, calc)
 	case "":
 		err = p.wanted("an operation or a dependency")
 	default:
-		err = p.dependency(word, labelled)
+		err = p.dependency(word, label != "", beginsLine)
 	}
 	if err == nil && !p.atEnd() && p.rest[0] != '}' {
 		return p.wanted("the end of the line")
@@ -232,56 +248,55 @@ func (p *parser) openBlock() error {
 	if p.schedule.ranks[rank] != nil {
 		return fmt.Errorf("rank %d has a block already", rank)
 	}
-	p.block = &graph{nodes: make([]node, 0, len(p.labels))} // ranks tend to be alike
-	clear(p.labels)
-	p.schedule.ranks[rank] = p.block
+	p.rank = int(rank)
+	p.block.open(p.lines.Line)
 	return p.expect("{")
 }
 
-func (p *parser) operation(word string) (err error) {
+func (p *parser) operation(label string, k kind) (err error) {
 	const most = 1 << 52
-	n := node{line: int32(p.lines.Line)}
-	if word == "calc" {
-		n.kind = calc
-		n.amount, err = p.number("a time in nanoseconds", most)
-	} else if n.amount, err = p.number("a size", most); err == nil {
-		err = p.envelope(&n, word == "send")
+	var amount int64
+	var peer, tag int32
+	if k == calc {
+		amount, err = p.number("a time in nanoseconds", most)
+	} else if amount, err = p.number("a size", most); err == nil {
+		peer, tag, err = p.envelope(k)
 	}
 	for _, resource := range []string{"cpu", "nic"} {
-		if err == nil && p.accept(resource) {
+		if err == nil && p.rest != "" && p.accept(resource) {
 			var index int64
 			index, err = p.number("a "+resource, math.MaxUint8)
 			p.schedule.severalResources = p.schedule.severalResources || index > 0
 		}
 	}
-	p.block.nodes = append(p.block.nodes, n)
+	p.block.label(label)
+	p.block.add(k, p.lines.Line, peer, tag, amount)
 	return err
 }
 
-func (p *parser) envelope(n *node, sends bool) (err error) {
-	if err := p.expect("b"); err != nil {
-		return err
+func (p *parser) envelope(k kind) (peer, tag int32, err error) {
+	switch {
+	case !p.accept("b"):
+		return 0, 0, p.wanted(`"b"`)
+	case k == send && !p.accept("to"):
+		return 0, 0, p.wanted(`"to"`)
+	case k == recv && !p.accept("from"):
+		return 0, 0, p.wanted(`"from"`)
 	}
-	preposition := "from"
-	if n.kind = recv; sends {
-		n.kind, preposition = send, "to"
-	}
-	if err := p.expect(preposition); err != nil {
-		return err
-	}
-	if n.peer, err = p.numberOrWildcard("a peer", p.lastRank()); err != nil {
-		return err
+	if peer, err = p.numberOrWildcard("a peer", p.lastRank()); err != nil {
+		return 0, 0, err
 	}
 	if p.accept("tag") {
-		n.tag, err = p.numberOrWildcard("a tag", math.MaxInt32)
+		tag, err = p.numberOrWildcard("a tag", math.MaxInt32)
 	}
-	if sends && (n.peer == wildcard || n.tag == wildcard) {
-		return errors.New("a send cannot have a wildcard, as MPI has none")
+	if k == send && (peer == wildcard || tag == wildcard) {
+		return 0, 0, errors.New("a send cannot have a wildcard, as MPI has none")
 	}
-	return err
+	return peer, tag, err
 }
 
-func (p *parser) dependency(label string, labelled bool) error {
+// dependency reads on from its first label, which may begin the line.
+func (p *parser) dependency(label string, labelled, beginsLine bool) error {
 	onStart := p.accept("irequires")
 	if labelled || !onStart && !p.accept("requires") {
 		return fmt.Errorf("unknown operation %s; GOAL has send, recv, calc, requires and irequires", text.Quote(label))
@@ -289,10 +304,14 @@ func (p *parser) dependency(label string, labelled bool) error {
 	var ends [2]int32
 	for i, name := range []string{label, p.word()} {
 		var defined bool
-		if ends[i], defined = p.labels[name]; !defined {
+		if ends[i], defined = p.block.find(name); !defined {
 			return fmt.Errorf("the label %s is not defined above, in this rank's block", text.Quote(name))
 		}
 	}
-	p.block.depend(ends[0], ends[1], onStart)
+	line := ""
+	if beginsLine && p.atEnd() {
+		line = p.plain
+	}
+	p.block.depend(edge{from: ends[1], to: ends[0], onStart: onStart}, line)
 	return nil
 }

@@ -1,7 +1,6 @@
 package goal
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -27,7 +26,7 @@ func (s *Schedule) Programs(computeScale float64) func(rank int) runtime.Program
 	const mostSites = 100_000
 	return func(rank int) runtime.Program {
 		p := &player{graph: s.ranks[rank], file: filepath.Base(s.path), byLine: s.operations <= mostSites, scale: computeScale}
-		p.waitsFor, p.ready = p.needs()
+		p.waitsFor, p.ready = slices.Clone(p.needs), slices.Clone(p.free)
 		return p
 	}
 }
@@ -41,19 +40,19 @@ type player struct {
 	byLine bool
 	scale  float64
 
-	waitsFor []int32 // each operation's unmet dependencies
-	ready    []int32
-	watched  []int32 // the slots of started operations whose end others wait for
-	nodeOf   []int32 // by slot; unwatched once it has ended
-	unneeded []int32 // the slots of the other started operations
-	asked    bool
+	waitsFor        []int32 // each operation's unmet dependencies
+	ready, starting []int32
+	watched         []int32 // the slots of started operations whose end others wait for
+	nodeOf          []int32 // by slot; unwatched once it has ended
+	unneeded        []int32 // the slots of the other started operations
+	asked           bool
 }
 
 const unwatched = -1
 
 // Fill implements runtime.Program.
 func (p *player) Fill(s *runtime.Stream) bool {
-	defer s.ForgetStatuses()
+	s.ForgetStatuses()
 	if p.site == 0 {
 		p.site = s.Site(runtime.Position{File: p.file})
 	}
@@ -66,7 +65,7 @@ func (p *player) Fill(s *runtime.Stream) bool {
 			p.startReady(s)
 		case len(p.watched) == 1:
 			p.await(s, runtime.Wait, p.watched)
-			p.ended(s, slices.Clone(p.watched))
+			p.ended(s, p.watched)
 		case len(p.watched) > 1:
 			// Taking them one at a time would make a large fan-in quadratic.
 			const many = 64
@@ -92,29 +91,35 @@ func (p *player) await(s *runtime.Stream, call runtime.Call, slots []int32) {
 }
 
 func (p *player) startReady(s *runtime.Stream) {
-	batch := p.ready
-	p.ready = nil
-	slices.SortStableFunc(batch, func(a, b int32) int { return cmp.Compare(p.nodes[a].kind, p.nodes[b].kind) })
-	for _, i := range batch {
+	p.starting = p.starting[:0]
+	for k := send; k <= calc; k++ {
+		for _, i := range p.ready {
+			if p.nodes[i].kind == k {
+				p.starting = append(p.starting, i)
+			}
+		}
+	}
+	p.ready = p.ready[:0]
+	for _, i := range p.starting {
 		n := &p.nodes[i]
 		op := runtime.Op{Site: p.site}
 		if p.byLine {
-			op.Site = s.Site(runtime.Position{File: p.file, Line: int(n.line)})
+			op.Site = s.Site(runtime.Position{File: p.file, Line: p.line + int(n.line)})
 		}
 		p.release(i, true)
 		if n.kind == calc {
-			op.Call, op.Duration = runtime.Compute, sim.Nanosecond.Times(float64(n.amount)*p.scale)
+			op.Call, op.Duration = runtime.Compute, sim.Nanosecond.Times(float64(p.amounts[i])*p.scale)
 			s.Add(&op)
 			p.release(i, false)
 			continue
 		}
 		if op.Slot = s.NewRequest(); n.kind == send {
-			op.Call, op.Peer, op.Tag, op.Size = runtime.Isend, n.peer, n.tag, n.amount
+			op.Call, op.Peer, op.Tag, op.Size = runtime.Isend, p.peers[i], p.tags[i], p.amounts[i]
 		} else {
-			op.Call, op.Source, op.RecvTag = runtime.Irecv, n.peer, n.tag
+			op.Call, op.Source, op.RecvTag = runtime.Irecv, p.peers[i], p.tags[i]
 		}
 		s.Add(&op)
-		if slices.ContainsFunc(n.edges, func(e edge) bool { return !e.onStart }) {
+		if n.awaited {
 			for len(p.nodeOf) <= int(op.Slot) {
 				p.nodeOf = append(p.nodeOf, unwatched)
 			}
@@ -127,7 +132,7 @@ func (p *player) startReady(s *runtime.Stream) {
 
 // release meets the dependencies on an operation's start, or those on its end.
 func (p *player) release(i int32, onStart bool) {
-	for _, e := range p.nodes[i].edges {
+	for _, e := range p.edgesFrom(i) {
 		if e.onStart != onStart {
 			continue
 		}

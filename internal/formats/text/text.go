@@ -4,6 +4,7 @@ package text
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -57,58 +58,97 @@ type Scanner struct {
 	Position
 	Unfinished bool // the current line is the last, and has no line ending
 
-	lines *bufio.Scanner
+	// The file is read in pieces of whole lines, each of which makes one string.
+	pieces     *bufio.Scanner
+	size       int // of the buffer, until it has been made
+	line, rest string
 }
 
 // NewScanner reads r, which errors call path.
-func NewScanner(path string, r io.Reader) *Scanner {
-	const longestLine = 64 << 20
-	s := &Scanner{Position: Position{Path: path}}
-	s.lines = bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	s.lines.Buffer(nil, longestLine)
-	s.lines.Split(s.split)
+func NewScanner(path string, r io.Reader) *Scanner { return NewScannerSize(path, r, 64<<10) }
+
+// NewScannerSize reads about so many bytes at a time.
+func NewScannerSize(path string, r io.Reader, size int) *Scanner {
+	s := &Scanner{Position: Position{Path: path}, pieces: bufio.NewScanner(&decoder{raw: r}), size: size}
+	s.pieces.Split(wholeLines)
 	return s
 }
 
-func (s *Scanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := 0
-	for end < len(data) && data[end] != '\n' && data[end] != '\r' {
-		end++
+// decoder passes a file through, unless it begins with UTF-16's mark.
+type decoder struct {
+	raw, decoded io.Reader
+}
+
+func (d *decoder) Read(p []byte) (int, error) {
+	if d.decoded != nil {
+		return d.decoded.Read(p)
 	}
-	if end == len(data) {
-		if atEOF && len(data) > 0 {
-			s.Unfinished = true
-			return len(data), data, nil
-		}
+	n, err := io.ReadAtLeast(d.raw, p, 2)
+	if d.decoded = d.raw; err == io.ErrUnexpectedEOF {
+		return n, io.EOF
+	}
+	if mark := string(p[:min(n, 2)]); mark != "\xff\xfe" && mark != "\xfe\xff" {
+		return n, err
+	}
+	d.decoded = transform.NewReader(io.MultiReader(strings.NewReader(string(p[:n])), d.raw), unicode.BOMOverride(transform.Nop))
+	return d.decoded.Read(p)
+}
+
+func wholeLines(data []byte, atEOF bool) (advance int, piece []byte, err error) {
+	end := len(data)
+	if !atEOF {
+		// A return at the very end may be half of a line ending.
+		end = bytes.LastIndexAny(bytes.TrimSuffix(data, []byte("\r")), "\r\n") + 1
+	}
+	if end == 0 {
 		return 0, nil, nil
 	}
-	next := end + 1
-	if data[end] == '\r' {
-		if next == len(data) && !atEOF {
-			return 0, nil, nil
-		}
-		if next < len(data) && data[next] == '\n' {
-			next++
-		}
-	}
-	return next, data[:end], nil
+	return end, data[:end], nil
 }
 
 // Scan moves to the next line, and reports whether there is one.
 func (s *Scanner) Scan() bool {
-	if !s.lines.Scan() {
+	if s.rest == "" && !s.nextPiece() {
 		return false
 	}
 	s.Line++
+	end := strings.IndexByte(s.rest, '\n')
+	if end < 0 {
+		s.line, s.rest, s.Unfinished = s.rest, "", true
+	} else {
+		s.line, s.rest = s.rest[:end], s.rest[end+1:]
+	}
 	return true
 }
 
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func (s *Scanner) nextPiece() bool {
+	const longestLine = 64 << 20
+	if s.size > 0 {
+		s.pieces.Buffer(make([]byte, s.size), longestLine)
+		s.size = 0
+	}
+	for s.rest == "" && s.pieces.Scan() {
+		if s.rest = s.pieces.Text(); strings.IndexByte(s.rest, '\r') >= 0 {
+			s.rest = lineEndings.Replace(s.rest)
+		}
+		if s.Line == 0 {
+			s.rest = strings.TrimPrefix(s.rest, byteOrderMark)
+		}
+	}
+	return s.rest != ""
+}
+
+const byteOrderMark = "\ufeff"
+
 // Text is the current line. Files that were joined may have a mark on any line.
-func (s *Scanner) Text() string { return strings.TrimPrefix(s.lines.Text(), "\ufeff") }
+// It shares its memory with the lines around it, so clone a part that is to be kept.
+func (s *Scanner) Text() string { return strings.TrimPrefix(s.line, byteOrderMark) }
 
 // Err is what stopped Scan, unless that was the end of the file.
 func (s *Scanner) Err() error {
-	if err := s.lines.Err(); err != nil {
+	if err := s.pieces.Err(); err != nil {
 		return Position{s.Path, s.Line + 1}.Errorf("%w", err)
 	}
 	return nil

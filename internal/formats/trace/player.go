@@ -32,9 +32,7 @@ func (t *Trace) Programs(platform *runtime.Platform, options Options) func(rank 
 	}
 	return func(rank int) runtime.Program {
 		return &player{
-			trace: t, survey: &t.ranks[rank], source: t.open(rank), platform: platform, options: options, groups: groups,
-			comms: map[int64]*playedComm{world: {membership: membership{group: t.groups[0], rank: int32(rank)}}},
-			sites: map[int]mpi.Site{},
+			trace: t, survey: &t.ranks[rank], platform: platform, options: options, groups: groups,
 		}
 	}
 }
@@ -49,6 +47,7 @@ type player struct {
 	groups   []*mpi.Group
 	stream   *runtime.Stream
 
+	world   *playedComm // as in comms
 	comms   map[int64]*playedComm
 	joined  int // communicators
 	sites   map[int]mpi.Site
@@ -70,8 +69,10 @@ type request struct {
 
 // Fill implements runtime.Program.
 func (p *player) Fill(s *runtime.Stream) bool {
-	p.stream = s
-	defer s.ForgetStatuses()
+	if p.stream == nil {
+		p.start(s)
+	}
+	s.ForgetStatuses()
 	for _, e := range p.choices {
 		if e.value.slot == s.Completed()[0] {
 			s.Release(e.value.slot)
@@ -90,6 +91,13 @@ func (p *player) Fill(s *runtime.Stream) bool {
 		}
 	}
 	return true
+}
+
+// start is put off until the rank's first operations, as most short traces are played before the next rank starts.
+func (p *player) start(s *runtime.Stream) {
+	p.stream, p.source, p.sites = s, p.trace.open(s.Rank()), map[int]mpi.Site{}
+	p.world = &playedComm{membership: membership{group: p.trace.groups[0], rank: int32(s.Rank())}}
+	p.comms = map[int64]*playedComm{world: p.world}
 }
 
 func (p *player) fail(err error) {
@@ -133,7 +141,7 @@ func (p *player) play(c *call) bool {
 	case wait, waitall, waitany, waitsome, free:
 		p.complete(op, c)
 	default:
-		p.pointToPoint(op, c)
+		p.pointToPoint(&op, c)
 	}
 	return true
 }
@@ -153,6 +161,9 @@ func (p *player) site(id int) mpi.Site {
 }
 
 func (p *player) comm(id int64) *playedComm {
+	if id == world {
+		return p.world
+	}
 	if id == self && p.comms[id] == nil {
 		p.comms[id] = &playedComm{number: p.stream.AddComm(mpi.NewGroup("self", []int32{int32(p.stream.Rank())}), 0)}
 	}
@@ -168,11 +179,12 @@ func (p *player) join(id int64) bool {
 	p.joined++
 	if m.whole() {
 		p.comms[id] = &playedComm{m, p.stream.AddComm(p.groups[m.number], m.rank)}
+		p.world = p.comms[world]
 	}
 	return m.whole()
 }
 
-func (p *player) pointToPoint(op runtime.Op, c *call) {
+func (p *player) pointToPoint(op *runtime.Op, c *call) {
 	from, got, cancel := c.from, c.got, false
 	if c.verb == irecv {
 		got = from
@@ -192,8 +204,8 @@ func (p *player) pointToPoint(op runtime.Op, c *call) {
 	op.Call, op.Peer, op.Tag, op.Size, op.Source, op.RecvTag = operations[c.verb], c.to.rank, c.to.tag, c.size, from.rank, from.tag
 	if c.verb == bsend {
 		op.Slot = p.stream.NewRequest()
-		p.stream.Add(&op)
-		p.abandon(op)
+		p.stream.Add(op)
+		p.abandon(*op)
 		if c.request != none {
 			p.pending.add(c.request, request{slot: none})
 		}
@@ -202,12 +214,12 @@ func (p *player) pointToPoint(op runtime.Op, c *call) {
 	p.post(op, c, cancel)
 }
 
-func (p *player) post(op runtime.Op, c *call, cancel bool) {
+func (p *player) post(op *runtime.Op, c *call, cancel bool) {
 	if c.request != none {
 		op.Slot = p.stream.NewRequest()
 		p.pending.add(c.request, request{op.Slot, cancel})
 	}
-	p.stream.Add(&op)
+	p.stream.Add(op)
 }
 
 func (p *player) abandon(op runtime.Op) {
@@ -228,7 +240,7 @@ func (p *player) collective(op runtime.Op, c *call, comm *playedComm) bool {
 	if comm.collectives++; sizes != nil {
 		op.Size, op.Detail = 0, &runtime.Detail{Sizes: sizes}
 	}
-	p.post(op, c, false)
+	p.post(&op, c, false)
 	return true
 }
 

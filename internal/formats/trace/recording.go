@@ -18,8 +18,11 @@ const (
 
 // recording reads one rank's file of a trace that `commlab record` made.
 type recording struct {
-	lines *text.Scanner
-	words []string // of the current line
+	lines    *text.Scanner
+	requests []int64 // of the current line
+
+	lastWord string
+	lastVerb verb
 
 	// What the lines so far have said of the rank.
 	rank, ranks, cpus int32
@@ -41,17 +44,16 @@ func (r *recording) at() text.Position { return r.lines.Position }
 // next takes a last line that has no line ending for the end, as a killed rank leaves one.
 func (r *recording) next(c *call) (bool, error) {
 	for r.lines.Scan() && !r.lines.Unfinished {
-		r.words = appendWords(r.words[:0], r.lines.Text())
-		f := fields{rest: r.words}
-		if r.lines.Line == 1 && (len(f.rest) == 0 || f.rest[0] != magic) {
+		f := fields{line: r.lines.Text()}
+		if first := f; r.lines.Line == 1 && first.word("") != magic {
 			return false, r.lines.Errorf("this is not a file of commlab record, which begins %q", magic)
 		}
-		if len(f.rest) == 0 {
+		if !f.more() {
 			continue
 		}
 		*c = call{request: none}
 		isCall := true
-		if first := f.rest[0][0]; '0' <= first && first <= '9' {
+		if first := f.line[f.at]; '0' <= first && first <= '9' {
 			r.timedLine(&f, c)
 		} else {
 			isCall = r.otherLine(&f, c)
@@ -67,12 +69,6 @@ func (r *recording) next(c *call) (bool, error) {
 }
 
 func (f *fields) nanoseconds() float64 { return float64(f.integer("time", 0, largest)) / 1e9 }
-
-func (f *fields) remainder() string {
-	all := strings.Join(f.rest, " ")
-	f.rest = nil
-	return all
-}
 
 func (f *fields) envelope(leastRank, leastTag int64) envelope {
 	return envelope{f.small("rank", leastRank), f.small("tag", leastTag)}
@@ -130,8 +126,14 @@ var verbs = map[string]verb{
 func (r *recording) timedLine(f *fields, c *call) {
 	c.seconds, c.site = f.nanoseconds(), int(f.small("site", 0))
 	word := f.word("operation")
-	var known bool
-	if c.verb, known = verbs[word]; !known {
+	// Runs of one call are common, and comparing is quicker than hashing.
+	if word != r.lastWord || word == "" {
+		verb, known := verbs[word]
+		if r.lastWord, r.lastVerb = word, verb; !known {
+			r.lastVerb = collective
+		}
+	}
+	if c.verb = r.lastVerb; c.verb == collective {
 		readCollective(f, c, word)
 	}
 	r.endSpin(c, word)
@@ -151,9 +153,11 @@ func (r *recording) timedLine(f *fields, c *call) {
 			c.got = f.envelope(nobody, wildcard)
 		}
 	case wait, free:
-		c.requests = []int64{f.requestID()}
+		r.requests = append(r.requests[:0], f.requestID())
+		c.requests = r.requests
 	case waitall, waitany, waitsome:
-		c.requests = f.list("request")
+		r.requests = f.list("request", r.requests[:0])
+		c.requests = r.requests
 	case poll:
 		f.word("call")
 	case communicator:
@@ -172,6 +176,9 @@ func (r *recording) timedLine(f *fields, c *call) {
 // long that takes is for the simulation to say. Otherwise it was working.
 func (r *recording) endSpin(c *call, word string) {
 	const longSpin = 64
+	if r.spinPolls == 0 && r.spinSeconds == 0 {
+		return
+	}
 	waiting := strings.HasPrefix(word, "test") || c.verb == probe || c.verb == poll && r.spinPolls >= longSpin
 	if !waiting {
 		c.seconds += r.spinSeconds
@@ -194,7 +201,7 @@ func readCollective(f *fields, c *call, word string) {
 	if c.typ, err = coll.ParseType(f.word("type")); err != nil {
 		f.fail("%w", err)
 	}
-	if sizes := f.list("size"); len(sizes) == 1 {
+	if sizes := f.list("size", nil); len(sizes) == 1 {
 		c.size = sizes[0]
 	} else {
 		c.sizes = sizes

@@ -72,7 +72,7 @@ func (s *simgrid) next(c *call) (bool, error) {
 		if isComment(line) {
 			continue
 		}
-		f := fields{rest: strings.Fields(line)}
+		f := fields{line: line}
 		if rank := f.small("rank", 0); f.err == nil && int(rank) != s.rank {
 			f.fail("an action of rank %d in the file of rank %d", rank, s.rank)
 		}
@@ -188,7 +188,7 @@ func (s *simgrid) counts(f *fields) []int64 {
 // datatype reads a code that may be left out, and gives its size.
 func (s *simgrid) datatype(f *fields) (code, size int64) {
 	code = simgridByte
-	if len(f.rest) > 0 {
+	if f.more() {
 		code = f.integer("datatype", derivedType, int64(len(simgridTypeSizes)-1))
 	}
 	if code == derivedType || simgridTypeSizes[code] == 0 {
@@ -218,7 +218,7 @@ func (s *simgrid) collective(f *fields, c *call, word string) {
 	if kind.Reduces() {
 		c.flops = f.amount("number of flops")
 	}
-	if kind.Rooted() && len(f.rest) > 0 {
+	if kind.Rooted() && f.more() {
 		c.root = f.small("root", 0)
 	}
 	code, size := s.datatype(f)
@@ -247,7 +247,7 @@ func (s *simgrid) readCounts(f *fields, c *call) {
 		if c.kind.Rooted() {
 			fieldsWithBoth++
 		}
-		if c.size = s.count(f); c.size > 0 || len(f.rest) != fieldsWithBoth-1 {
+		if c.size = s.count(f); c.size > 0 || len(f.rest()) != fieldsWithBoth-1 {
 			s.count(f)
 		}
 	case coll.Gatherv, coll.Allgatherv:
@@ -264,8 +264,8 @@ func (s *simgrid) readCounts(f *fields, c *call) {
 	case coll.ReduceScatter:
 		c.sizes = s.counts(f)
 		// For MPI_Reduce_scatter_block it writes as many zeros as a block has elements.
-		if surplus := len(f.rest) - 2; surplus > 0 && strings.Trim(strings.Join(f.rest[:surplus], ""), "0") == "" {
-			f.rest = f.rest[surplus:]
+		if rest := f.rest(); len(rest) > 2 && strings.Trim(strings.Join(rest[:len(rest)-2], ""), "0") == "" {
+			f.line, f.at = strings.Join(rest[len(rest)-2:], " "), 0
 			s.lostSizes++
 		}
 	default:

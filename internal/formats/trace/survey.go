@@ -8,6 +8,7 @@ import (
 
 	"commlab/internal/coll"
 	"commlab/internal/formats/text"
+	"commlab/internal/table"
 )
 
 // group is a communicator, put together from its members' files.
@@ -180,7 +181,7 @@ func (r *rankState) check(c *call) error {
 	case matched, cancelled:
 		return r.noteOutcome(c)
 	case unmodelled:
-		r.unmodelled[c.name]++
+		r.unmodelled[strings.Clone(c.name)]++
 	case wait, waitall, waitany, waitsome, free:
 		return r.complete(c.requests)
 	case collective:
@@ -316,7 +317,7 @@ func (s *surveyor) warnings() (all []string) {
 	warn := func(format string, args ...any) { all = append(all, s.path+": "+fmt.Sprintf(format, args...)) }
 	if s.Partial {
 		all = append(all, fmt.Sprintf("%s: the recording is cut off here, before MPI_Finalize (on %d of %s), as when a job is killed; it replays only as far as it is whole",
-			s.cuts[0], len(s.cuts), count(int64(len(s.ranks)), "rank")))
+			s.cuts[0], len(s.cuts), table.Quantity(len(s.ranks), "rank")))
 	}
 	if len(s.unmodelled) > 0 {
 		var calls []string
@@ -326,7 +327,7 @@ func (s *surveyor) warnings() (all []string) {
 		warn("calls that are not modelled send nothing, and take the time that they took when recorded: %s", strings.Join(calls, ", "))
 	}
 	if s.lostSizes > 0 {
-		warn("SimGrid did not record the size of %s; an element counts as one byte there", count(s.lostSizes, "datatype"))
+		warn("SimGrid did not record the size of %s; an element counts as one byte there", table.Quantity(s.lostSizes, "datatype"))
 	}
 	if s.threads {
 		warn("several threads called MPI; their calls are replayed as one sequence")

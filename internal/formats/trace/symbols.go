@@ -115,9 +115,11 @@ func readSites(path string) (map[string]place, error) {
 		if isComment(lines.Text()) {
 			continue
 		}
-		f := fields{rest: strings.Split(lines.Text(), "\t")}
-		key := f.word("address")
-		saved[key] = place{f.word("file"), int(f.small("line", 0))}
+		// An address or a file may have blanks in it.
+		key, rest, _ := strings.Cut(lines.Text(), "\t")
+		file, rest, _ := strings.Cut(rest, "\t")
+		f := fields{line: rest}
+		saved[key] = place{file, int(f.small("line", 0))}
 		if err := f.end(); err != nil {
 			return nil, text.Position{Path: path, Line: lines.Line}.Errorf("%w; the trace can do without this file", err)
 		}

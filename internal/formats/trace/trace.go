@@ -9,7 +9,6 @@ package trace
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -95,13 +94,19 @@ func recordedRanks(directory string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), "rank-") }) {
+	present := map[string]bool{}
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), "rank-") {
+			present[e.Name()] = true
+		}
+	}
+	if len(present) == 0 {
 		return 0, at.Errorf("the trace is empty: it has no rank-N.txt, so no process called MPI_Init under the recorder")
 	}
 	missing := func(rank int) error {
 		return at.Errorf("rank-%d.txt is missing; if the job's nodes share no file system, copy their files here", rank)
 	}
-	if !exists(rankFile(directory, 0)) {
+	if !present[rankFile("", 0)] {
 		return 0, missing(0)
 	}
 	first := newRecording(openLines(rankFile(directory, 0)))
@@ -112,7 +117,7 @@ func recordedRanks(directory string) (int, error) {
 		return 0, first.at().Errorf("the file is empty, or cut off inside its header")
 	}
 	for rank := range int(first.ranks) {
-		if !exists(rankFile(directory, rank)) {
+		if !present[rankFile("", rank)] {
 			return 0, missing(rank)
 		}
 	}
@@ -187,7 +192,7 @@ func splitByRank(path string) (map[int][]numberedLine, error) {
 	lines := openLines(path)
 	for lines.Scan() {
 		if line := lines.Text(); !isComment(line) {
-			f := fields{rest: strings.Fields(line)}
+			f := fields{line: line}
 			rank := int(f.small("rank", 0))
 			if f.err != nil {
 				return nil, lines.Errorf("%w", f.err)
@@ -202,11 +207,4 @@ func splitByRank(path string) (map[int][]numberedLine, error) {
 		}
 	}
 	return byRank, lines.Err()
-}
-
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
