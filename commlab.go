@@ -13,7 +13,6 @@ import (
 	"io"
 	"runtime"
 
-	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 
 	"commlab/internal/builtins"
@@ -42,7 +41,7 @@ type Session struct {
 // NewSession makes a session with the command's default limits.
 func NewSession(options Options) *Session {
 	limits := lang.DefaultLimits()
-	return &Session{options, lang.NewParams(options.Params), limits, lang.New(builtins.Predeclared(), limits.Memory).NewModule()}
+	return &Session{options, lang.NewParams(options.Params), limits, lang.New(builtins.Predeclared()).NewModule()}
 }
 
 // Run runs a script, whose globals stay in the session. path names it in
@@ -61,7 +60,7 @@ func (s *Session) Eval(ctx context.Context, expression string, result any) error
 		if err != nil {
 			return err
 		}
-		encoded, err := lang.Call(env.NewThread(), starlarkjson.Module.Members["encode"], starlark.Tuple{value}, nil)
+		encoded, err := lang.Call(env.NewThread(), lang.JSON().Members["encode"], starlark.Tuple{value}, nil)
 		if err != nil {
 			return err
 		}

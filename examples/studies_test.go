@@ -48,7 +48,7 @@ func runStudy(t *testing.T, name string, arguments ...string) (output string) {
 		Params:  params,
 		Cores:   2,
 	}
-	if err := lang.New(builtins.Predeclared(), env.Limits.Memory).NewModule().Exec(env, path, source); err != nil {
+	if err := lang.New(builtins.Predeclared()).NewModule().Exec(env, path, source); err != nil {
 		t.Fatal(lang.Describe(err))
 	}
 	return printed.String()

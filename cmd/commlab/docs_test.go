@@ -47,7 +47,7 @@ func checkPage(t *testing.T, path string) {
 	text := string(contents)
 	t.Chdir(t.TempDir())
 	check(t, copyExamples("examples"))
-	p := &page{t: t, module: lang.New(builtins.Predeclared(), 0).NewModule()}
+	p := &page{t: t, module: lang.New(builtins.Predeclared()).NewModule()}
 	blocks := fence.FindAllStringSubmatch(text, -1)
 	next := 0
 	updated := fence.ReplaceAllStringFunc(text, func(string) string {

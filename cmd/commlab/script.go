@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	"go.starlark.net/starlark"
-
 	"commlab/internal/builtins"
 	"commlab/internal/files"
 	"commlab/internal/lang"
@@ -32,7 +30,7 @@ func (o *options) execute(s script) error {
 		return usageError{err}
 	}
 	session := &repl.Session{
-		Module:     lang.New(builtins.Predeclared(), o.limits().Memory).NewModule(),
+		Module:     lang.New(builtins.Predeclared()).NewModule(),
 		Console:    o.console,
 		Vocabulary: builtins.Vocabulary{},
 		Begin: func() (*lang.Env, func()) {
@@ -96,10 +94,10 @@ func (s script) source() (string, error) {
 
 func evaluate(module *lang.Module, env *lang.Env, name, code string) error {
 	value, err := module.Eval(env, name, code)
-	if err == nil && value != starlark.None {
-		env.Print(lang.Display(value, env.Style))
+	if err != nil {
+		return err
 	}
-	return err
+	return env.Echo(value)
 }
 
 func welcome(style report.Style) string {

@@ -141,7 +141,7 @@ func moduleEntries(module *lang.LibraryModule) ([]*entry, error) {
 }
 
 // libraryValue finds a name of the library, for help that was asked for in quotes.
-func libraryValue(name string) starlark.Value { return lang.New(predeclared, 0).NewModule().Get(name) }
+func libraryValue(name string) starlark.Value { return lang.New(predeclared).NewModule().Get(name) }
 
 func libraryModule(name string) (*lang.LibraryModule, bool) {
 	module, ok := libraryValue(name).(*lang.LibraryModule)

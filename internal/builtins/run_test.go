@@ -58,7 +58,7 @@ func transcript(source string, cores int) string {
 	var text strings.Builder
 	say := func(line string) { text.WriteString(line + "\n") }
 	env := &lang.Env{Context: context.Background(), Print: say, Warn: say, Cores: cores}
-	if err := lang.New(Predeclared(), 0).NewModule().Exec(env, "test.star", source); err != nil {
+	if err := lang.New(Predeclared()).NewModule().Exec(env, "test.star", source); err != nil {
 		say(lang.Describe(err))
 	}
 	return text.String()

@@ -29,7 +29,7 @@ func runWith(ctx context.Context, builtins starlark.StringDict, path, source str
 		Limits:  lang.Limits{Memory: 2 << 30, Ranks: 1 << 24, Depth: 1000},
 		Cores:   2,
 	}
-	err = lang.New(builtins, env.Limits.Memory).NewModule().Exec(env, path, source)
+	err = lang.New(builtins).NewModule().Exec(env, path, source)
 	return lines.String(), err
 }
 

@@ -187,5 +187,5 @@ func toCell(value starlark.Value) table.Cell {
 	case *starlark.Function:
 		return table.Text(lang.Label(value))
 	}
-	return table.Text(value.String())
+	return table.Text(lang.Caption(value))
 }

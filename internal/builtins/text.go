@@ -7,7 +7,6 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"commlab/internal/lang"
 	"commlab/internal/table"
 )
 
@@ -27,11 +26,18 @@ func printValues(c call) (starlark.Value, error) {
 	if err := c.unpack(&separator); err != nil {
 		return nil, err
 	}
-	texts := make([]string, len(c.args))
+	env, texts, bytes := c.env(), make([]string, len(c.args)), 0
 	for i, value := range c.args {
-		var isText bool
-		if texts[i], isText = starlark.AsString(value); !isText {
-			texts[i] = lang.Display(value, c.env().Style)
+		text, isText := starlark.AsString(value)
+		if !isText {
+			var err error
+			if text, err = env.Display(value); err != nil {
+				return nil, err
+			}
+		}
+		texts[i], bytes = text, bytes+len(text)+len(separator)
+		if err := env.CheckSize(float64(bytes)); err != nil {
+			return nil, err
 		}
 	}
 	c.print(strings.Join(texts, separator))
@@ -57,6 +63,9 @@ func formatValues(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	values := c.extraArgs()
+	if err := c.env().CheckText(values...); err != nil {
+		return nil, err
+	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(format, "%")
@@ -80,6 +89,9 @@ func formatValues(c call) (starlark.Value, error) {
 		text, err := formatValue(flags, verb, values[0])
 		if err != nil {
 			return nil, fmt.Errorf("for %%%s%c: %w", flags, verb, err)
+		}
+		if err := c.env().CheckSize(float64(out.Len() + len(text))); err != nil {
+			return nil, err
 		}
 		out.WriteString(text)
 		values = values[1:]

@@ -22,8 +22,8 @@ func (m *Module) compile(file *syntax.File, open bool) (*starlark.Program, error
 		return nil, err
 	}
 	watchLoops(file)
-	guardOperators(file)
-	file.Stmts = redirectAssignments(file.Stmts)
+	prologue := guardOperators(file)
+	file.Stmts = append(prologue, redirectAssignments(file.Stmts)...)
 	for _, use := range uses {
 		// A library function that calls itself must not wait for itself to load.
 		if !m.assigned[use.name.Name] && !(m.embedded && file.Path == use.name.Name+extension) {
@@ -128,8 +128,7 @@ func redirectAssignments(stmts []syntax.Stmt) []syntax.Stmt {
 	var result []syntax.Stmt
 	// A def or a load can only bind a plain name, which is then copied.
 	publish := func(name *syntax.Ident) {
-		value := &syntax.Ident{NamePos: name.NamePos, Name: name.Name}
-		result = append(result, &syntax.AssignStmt{OpPos: name.NamePos, Op: syntax.EQ, LHS: redirect(name), RHS: value})
+		result = append(result, assignment(redirect(name), identAt(name.NamePos, name.Name)))
 	}
 	for _, stmt := range stmts {
 		result = append(result, stmt)
@@ -158,10 +157,7 @@ func redirect(target syntax.Expr) syntax.Expr {
 	switch target := target.(type) {
 	case *syntax.Ident:
 		at := target.NamePos
-		return &syntax.DotExpr{
-			X:   &syntax.Ident{NamePos: at, Name: selfKey},
-			Dot: at, NamePos: at, Name: &syntax.Ident{NamePos: at, Name: target.Name},
-		}
+		return &syntax.DotExpr{X: identAt(at, selfKey), Dot: at, NamePos: at, Name: identAt(at, target.Name)}
 	case *syntax.ParenExpr:
 		target.X = redirect(target.X)
 	case *syntax.TupleExpr:

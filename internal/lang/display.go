@@ -1,7 +1,8 @@
 package lang
 
 import (
-	"slices"
+	"context"
+	"errors"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -16,47 +17,39 @@ type Displayer interface {
 }
 
 // Display is a value as the REPL echoes it. Text of several lines is not quoted.
-func Display(value starlark.Value, style report.Style) string {
+func (env *Env) Display(value starlark.Value) (string, error) {
 	if displayer, ok := value.(Displayer); ok {
-		return displayer.Display(style)
+		return displayer.Display(env.Style), nil
 	}
-	if text, ok := value.(starlark.String); ok && strings.Contains(string(text), "\n") {
-		return strings.TrimSuffix(string(text), "\n")
+	if text := textOf(value); strings.Contains(text, "\n") {
+		return strings.TrimSuffix(text, "\n"), nil
 	}
-	if isTooDeep(value) {
-		return "<" + errTooDeep.Error() + ">"
+	if err := env.CheckText(value); errors.Is(err, errTooDeep) {
+		return "<" + errTooDeep.Error() + ">", nil
+	} else if err != nil {
+		return "", err
+	}
+	return value.String(), nil
+}
+
+// Echo prints the value of interactive input, unless it is None.
+func (env *Env) Echo(value starlark.Value) error {
+	if value == starlark.None {
+		return nil
+	}
+	text, err := env.Display(value)
+	if err == nil {
+		env.Print(text)
+	}
+	return err
+}
+
+// Caption is a value's text where no error can be given, as in a table's cell.
+func Caption(value starlark.Value) string {
+	const longest = 64 << 20
+	env := &Env{Context: context.Background(), Limits: Limits{Memory: 4 * longest}}
+	if env.CheckText(value) != nil {
+		return "<a " + value.Type() + " too large to show>"
 	}
 	return value.String()
-}
-
-// isTooDeep reports whether printing a value might overflow Go's stack.
-func isTooDeep(value starlark.Value) bool {
-	var w walker
-	w.measure(value)
-	return w.tooDeep
-}
-
-func (w *walker) measure(value starlark.Value) {
-	if !w.descend(value) {
-		return
-	}
-	defer w.ascend()
-	var parts []starlark.Value
-	switch value := value.(type) {
-	case starlark.Tuple:
-		parts = value
-	case *Struct:
-		parts = value.values
-	case *starlark.List:
-		if w.firstVisit(value) {
-			parts = slices.Collect(value.Elements())
-		}
-	case *starlark.Dict:
-		if w.firstVisit(value) {
-			parts = slices.Concat(value.Items()...)
-		}
-	}
-	for _, part := range parts {
-		w.measure(part)
-	}
 }

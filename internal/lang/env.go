@@ -44,6 +44,11 @@ type Env struct {
 	isolated bool // globals are frozen copies already
 }
 
+// silentEnv has no output and no limits.
+func silentEnv() *Env {
+	return &Env{Context: context.Background(), Print: func(string) {}, Warn: func(string) {}}
+}
+
 const (
 	envKey = "env"
 	// A call or a loop iteration counts ten steps, and every 64th looks at the limits.

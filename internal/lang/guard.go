@@ -1,173 +1,143 @@
 package lang
 
 import (
-	"fmt"
-	"math"
+	"maps"
+	"slices"
 
-	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"commlab/internal/table"
 )
 
-// Go cannot recover from an allocation that is too large, and no watchdog is
-// quick enough to stop one. So the operations that can ask for far more memory
-// than their operands hold are checked first: repetition, doubling, and the
-// builtins that expand a range.
+// Go cannot recover from an allocation that is too large or a stack that is too
+// deep, and Starlark's own operations do not notice Ctrl-C. So those that can
+// take far more than their operands hold are checked first, or made stoppable.
 //
-// The operands of a * b are rewritten to $screen[a] * $screen[b], which passes
-// numbers through and wraps sequences. In x *= n only n can be rewritten, so
-// $wrap[n] wraps anything. What is appended or spread, as in x += y, becomes
-// $double[y], which checks that two of y would fit. Indexing costs far less than a call.
+// Builtins get stand-ins (guard_builtins.go). Operators cannot be replaced, so
+// an operand x is rewritten to $$guard[x], as indexing costs far less than a
+// call. A guard passes numbers through, and checks or wraps what needs it
+// (guard_operands.go). Where the source shows an operand to be harmless
+// (kinds.go), there is no guard at all.
 const (
-	screenKey = selfKey + "screen"
-	wrapKey   = selfKey + "wrap"
-	doubleKey = selfKey + "double"
-
-	bytesPerElement = 16
+	sizedGuard    = selfKey + "sized"    // x * y, x + y, x % y
+	factorGuard   = selfKey + "factor"   // x *= y, where only y can be rewritten
+	appendedGuard = selfKey + "appended" // x += y, x.extend(y), f(*y)
+	printedGuard  = selfKey + "printed"  // x %= y
+	keyGuard      = selfKey + "key"      // x[y], {y: z}, x.get(y)
+	comparedGuard = selfKey + "compared" // x == y, x < y
+	searchedGuard = selfKey + "searched" // x in y
+	receiverGuard = selfKey + "receiver" // x.join, x.replace
 )
 
-func guardOperators(file *syntax.File) {
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.BinaryExpr:
-			if node.Op == syntax.STAR {
-				node.X, node.Y = guarded(screenKey, node.X), guarded(screenKey, node.Y)
-			} else if node.Op == syntax.PLUS && sameName(node.X, node.Y) {
-				node.Y = guarded(doubleKey, node.Y)
-			}
-		case *syntax.AssignStmt:
-			if node.Op == syntax.STAR_EQ {
-				node.RHS = guarded(wrapKey, node.RHS)
-			} else if node.Op == syntax.PLUS_EQ {
-				node.RHS = guarded(doubleKey, node.RHS)
-			}
-		case *syntax.CallExpr:
-			method, _ := node.Fn.(*syntax.DotExpr)
-			for i, argument := range node.Args {
-				if spread, ok := argument.(*syntax.UnaryExpr); ok && spread.Op == syntax.STAR {
-					spread.X = guarded(doubleKey, spread.X)
-				} else if method != nil && method.Name.Name == "extend" && !isKeyword(argument) {
-					node.Args[i] = guarded(doubleKey, argument)
-				}
-			}
+// argumentGuards serve the calls of methods that are too common to pay for a receiverGuard.
+var argumentGuards = map[string]string{
+	"extend": appendedGuard, "get": keyGuard, "pop": keyGuard, "setdefault": keyGuard, "add": keyGuard, "discard": keyGuard,
+}
+
+// guardOperators rewrites a resolved file. It gives statements to run first,
+// which copy the guards to Starlark's own globals: those are quicker to read.
+func guardOperators(file *syntax.File) (prologue []syntax.Stmt) {
+	g := guarder{kinds: inferKinds(file), used: map[string]bool{}, settled: map[*syntax.DotExpr]bool{}}
+	for _, node := range nodesOf(file) {
+		g.rewrite(node)
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.used)) {
+		at := syntax.Start(file)
+		prologue = append(prologue, assignment(identAt(at, name), identAt(at, name)))
+	}
+	return prologue
+}
+
+type guarder struct {
+	kinds
+	used    map[string]bool
+	settled map[*syntax.DotExpr]bool // methods whose call has been guarded
+}
+
+func (g guarder) guard(name string, operand *syntax.Expr, at syntax.Position) {
+	if name == factorGuard || !isLiteralNumber(*operand) {
+		g.used[name] = true
+		*operand = &syntax.IndexExpr{X: identAt(at, name), Lbrack: at, Y: *operand, Rbrack: at}
+	}
+}
+
+func (g guarder) rewrite(node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.BinaryExpr:
+		g.rewriteBinary(node)
+	case *syntax.AssignStmt:
+		g.rewriteAssignment(node)
+	case *syntax.CallExpr:
+		g.rewriteCall(node)
+	case *syntax.IndexExpr:
+		if g.of(node.X) != aList && !g.isPlain(node.Y) {
+			g.guard(keyGuard, &node.Y, node.Lbrack)
 		}
-		return true
-	})
-}
-
-func isKeyword(argument syntax.Expr) bool {
-	named, isBinary := argument.(*syntax.BinaryExpr)
-	spread, isUnary := argument.(*syntax.UnaryExpr)
-	return isBinary && named.Op == syntax.EQ || isUnary && spread.Op == syntax.STARSTAR
-}
-
-func guarded(key string, operand syntax.Expr) syntax.Expr {
-	if literal, ok := operand.(*syntax.Literal); ok && key != wrapKey && (literal.Token == syntax.INT || literal.Token == syntax.FLOAT) {
-		return operand
-	}
-	start, end := operand.Span()
-	return &syntax.IndexExpr{X: &syntax.Ident{NamePos: start, Name: key}, Lbrack: start, Y: operand, Rbrack: end}
-}
-
-func sameName(x, y syntax.Expr) bool {
-	a, isName := x.(*syntax.Ident)
-	b, bothNames := y.(*syntax.Ident)
-	return isName && bothNames && a.Name == b.Name
-}
-
-// An operandGuard is a function that is applied by indexing.
-type operandGuard struct {
-	unseen
-	apply func(operand starlark.Value) (starlark.Value, error)
-}
-
-func (g *operandGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
-	value, err := g.apply(operand)
-	return value, true, err
-}
-
-func operatorGuards(maxMemory int64) starlark.StringDict {
-	wrap := func(operand starlark.Value) (starlark.Value, error) {
-		return factor{value: operand, maxMemory: maxMemory}, nil
-	}
-	screen := func(operand starlark.Value) (starlark.Value, error) {
-		if footprint(operand) == 0 && bigBits(operand) == 0 {
-			return operand, nil
+	case *syntax.DictEntry:
+		if !g.isPlain(node.Key) {
+			g.guard(keyGuard, &node.Key, node.Colon)
 		}
-		return wrap(operand)
-	}
-	double := func(operand starlark.Value) (starlark.Value, error) {
-		return operand, checkSize(2*footprint(operand), maxMemory)
-	}
-	return starlark.StringDict{
-		screenKey: &operandGuard{apply: screen},
-		wrapKey:   &operandGuard{apply: wrap},
-		doubleKey: &operandGuard{apply: double},
-	}
-}
-
-// A factor is an operand of *, which checks the product's size.
-type factor struct {
-	unseen
-	value     starlark.Value
-	maxMemory int64
-}
-
-func (f factor) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
-	if wrapped, ok := other.(factor); ok {
-		other = wrapped.value
-	}
-	x, y := f.value, other
-	if side == starlark.Right {
-		x, y = y, x
-	}
-	if err := checkSize(footprint(x)*repeats(y)+footprint(y)*repeats(x), f.maxMemory); err != nil {
-		return nil, err
-	}
-	if bigBits(x)+bigBits(y) > mostBits {
-		return nil, fmt.Errorf("the product would have more than %d bits", mostBits)
-	}
-	return starlark.Binary(op, x, y)
-}
-
-// mostBits keeps one multiplication, which cannot be interrupted, to about a second.
-const mostBits = 1 << 22
-
-// bigBits is the length of an int that does not fit 64 bits, or else 0.
-func bigBits(value starlark.Value) int {
-	if n, ok := value.(starlark.Int); ok {
-		if _, fits := n.Int64(); !fits {
-			return n.BigInt().BitLen()
+	case *syntax.DotExpr:
+		if methodChecks[node.Name.Name] != nil && !g.settled[node] && !isComm(node.X) {
+			g.guard(receiverGuard, &node.X, node.Dot)
 		}
 	}
-	return 0
 }
 
-// footprint is the bytes that one copy of a sequence takes; 0 for other values.
-func footprint(value starlark.Value) float64 {
-	switch value.(type) {
-	case starlark.Int, starlark.Float: // the usual case, before the slower test for an interface
-	case starlark.String, starlark.Bytes:
-		return float64(starlark.Len(value))
-	case starlark.Sequence:
-		return float64(starlark.Len(value)) * bytesPerElement
+func (g guarder) rewriteBinary(e *syntax.BinaryExpr) {
+	switch e.Op {
+	case syntax.STAR:
+		// A wrapped operand sees the other, so beside a number one guard is enough.
+		x, y := g.of(e.X) == aNumber, g.of(e.Y) == aNumber
+		if !x || y && !isLiteralNumber(e.Y) {
+			g.guard(sizedGuard, &e.X, e.OpPos)
+		}
+		if !y {
+			g.guard(sizedGuard, &e.Y, e.OpPos)
+		}
+	case syntax.PLUS:
+		if g.of(e.X) != aNumber && !g.isPlain(e.Y) {
+			g.guard(sizedGuard, &e.Y, e.OpPos)
+		}
+	case syntax.PERCENT:
+		if g.of(e.X) != aNumber && !g.isPlain(e.Y) {
+			g.guard(sizedGuard, &e.X, e.OpPos)
+		}
+	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE:
+		if !g.isPlain(e.X) && !g.isPlain(e.Y) {
+			g.guard(comparedGuard, &e.X, e.OpPos)
+		}
+	case syntax.IN, syntax.NOT_IN:
+		if !g.isPlain(e.X) && !g.isPlain(e.Y) {
+			g.guard(searchedGuard, &e.Y, e.OpPos)
+		}
 	}
-	return 0
 }
 
-func repeats(value starlark.Value) float64 {
-	if n, ok := value.(starlark.Int); ok {
-		return min(float64(n.Float()), math.MaxInt64)
+func (g guarder) rewriteAssignment(s *syntax.AssignStmt) {
+	switch isNumber := g.of(s.LHS) == aNumber; {
+	case s.Op == syntax.STAR_EQ && isNumber:
+		g.guard(sizedGuard, &s.RHS, s.OpPos)
+	case s.Op == syntax.STAR_EQ:
+		g.guard(factorGuard, &s.RHS, s.OpPos)
+	case isNumber || g.isPlain(s.RHS):
+	case s.Op == syntax.PLUS_EQ:
+		g.guard(appendedGuard, &s.RHS, s.OpPos)
+	case s.Op == syntax.PERCENT_EQ:
+		g.guard(printedGuard, &s.RHS, s.OpPos)
 	}
-	return 0
 }
 
-// checkSize lets one value have a quarter of the memory, as it is soon copied.
-func checkSize(bytes float64, maxMemory int64) error {
-	if maxMemory == 0 || bytes <= float64(maxMemory)/4 {
-		return nil
+func (g guarder) rewriteCall(call *syntax.CallExpr) {
+	for _, argument := range call.Args {
+		if spread, ok := argument.(*syntax.UnaryExpr); ok && spread.Op == syntax.STAR {
+			g.guard(appendedGuard, &spread.X, spread.OpPos)
+		}
 	}
-	return fmt.Errorf("this value would take %s, over a quarter of the memory limit of %s; --max-memory raises the limit",
-		table.Bytes.Format(bytes), table.Bytes.Format(float64(maxMemory)))
+	method, _ := call.Fn.(*syntax.DotExpr)
+	if method == nil || argumentGuards[method.Name.Name] == "" || len(call.Args) > 0 && !isPositional(call.Args[0]) {
+		return
+	}
+	g.settled[method] = true
+	if len(call.Args) > 0 && !g.isPlain(call.Args[0]) {
+		g.guard(argumentGuards[method.Name.Name], &call.Args[0], call.Lparen)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -13,19 +14,21 @@ import (
 	"commlab/internal/files"
 )
 
-// An Interpreter runs scripts with one set of builtins.
+// An Interpreter runs scripts, one at a time, with one set of builtins.
 type Interpreter struct {
 	builtins starlark.StringDict
 	library  *library
 	guards   starlark.StringDict // see guard.go
+	running  atomic.Pointer[Env] // of the latest script, for the guards
 }
 
-// New makes an interpreter. It adds the library's modules to the builtins. No
-// one list or string may take more than maxMemory bytes, unless that is zero.
-func New(builtins starlark.StringDict, maxMemory int64) *Interpreter {
-	in := &Interpreter{builtins: guardedUniverse(maxMemory), guards: operatorGuards(maxMemory)}
+// New makes an interpreter. It adds the library's modules to the builtins.
+func New(builtins starlark.StringDict) *Interpreter {
+	in := &Interpreter{builtins: guardedUniverse()}
+	in.guards = operandGuards(in)
+	in.running.Store(silentEnv())
 	maps.Copy(in.builtins, builtins)
-	in.library = newLibrary(in)
+	in.library = &library{interpreter: in}
 	for _, name := range LibraryModules() {
 		in.builtins[name] = &LibraryModule{name, in.library}
 	}
@@ -46,10 +49,15 @@ func (in *Interpreter) builtin(name string) starlark.Value {
 	return value
 }
 
+// begin starts a script or a piece of REPL input.
+func (in *Interpreter) begin(env *Env) *loader {
+	in.running.Store(env)
+	return &loader{env: env, interpreter: in}
+}
+
 // Exec runs a whole script. path names it in errors, and loads are relative to it.
 func (m *Module) Exec(env *Env, path, source string) error {
-	l := &loader{env: env, interpreter: m.interpreter}
-	return l.exec(m, path, source)
+	return m.interpreter.begin(env).exec(m, path, source)
 }
 
 // Eval runs a piece of interactive input. If that ends in an expression, it
@@ -62,14 +70,12 @@ func (m *Module) Eval(env *Env, name, source string) (starlark.Value, error) {
 	}
 	if n := len(file.Stmts); n > 0 {
 		if last, ok := file.Stmts[n-1].(*syntax.ExprStmt); ok {
-			at := syntax.Start(last)
-			file.Stmts[n-1] = &syntax.AssignStmt{OpPos: at, Op: syntax.EQ, LHS: &syntax.Ident{NamePos: at, Name: resultName}, RHS: last.X}
+			file.Stmts[n-1] = assignment(identAt(syntax.Start(last), resultName), last.X)
 		}
 	}
 	m.Set(resultName, starlark.None)
 	defer delete(m.assigned, resultName)
-	l := &loader{env: env, interpreter: m.interpreter}
-	if err := m.run(env, file, true, l.load); err != nil {
+	if err := m.run(env, file, true, m.interpreter.begin(env).load); err != nil {
 		return nil, err
 	}
 	return m.Get(resultName), nil

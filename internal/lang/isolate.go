@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"fmt"
 	"reflect"
 
 	"go.starlark.net/starlark"
@@ -61,10 +60,6 @@ func Copy(value starlark.Value) (starlark.Value, error) {
 	return value, nil
 }
 
-const maxNesting = 10000
-
-var errTooDeep = fmt.Errorf("a value is nested more than %d deep", maxNesting)
-
 type global struct {
 	module *Module
 	name   string
@@ -75,21 +70,16 @@ type walker struct {
 	originals    map[global]starlark.Value
 	visited      map[starlark.Value]bool
 	copies       map[starlark.Value]starlark.Value // keeps aliases and cycles as they were
+	frozenTuples map[address]starlark.Tuple
+	copiedTuples map[address]starlark.Tuple
+	visits       int
 	depth        int
 	tooDeep      bool
 }
 
-func isScalar(value starlark.Value) bool {
-	switch value.(type) {
-	case nil, starlark.NoneType, starlark.Bool, starlark.Int, starlark.Float, starlark.String:
-		return true
-	}
-	return false
-}
-
 // descend reports whether to look inside value. If so, the caller must ascend.
 func (w *walker) descend(value starlark.Value) bool {
-	if isScalar(value) || w.tooDeep {
+	if w.visits++; isScalar(value) || w.tooDeep {
 		return false
 	}
 	w.depth++
@@ -131,10 +121,31 @@ func (w *walker) freeze(value starlark.Value) {
 	}
 }
 
-func (w *walker) freezeAll(values []starlark.Value) {
-	for _, value := range values {
-		w.freeze(value)
+func (w *walker) freezeAll(values starlark.Tuple) {
+	w.once(&w.frozenTuples, values, func() starlark.Tuple {
+		for _, value := range values {
+			w.freeze(value)
+		}
+		return values
+	})
+}
+
+// once remembers the walk of a tuple, if that was long. A tuple has no flag to
+// set, and one that holds another twice, 60 times over, would be walked for ever.
+func (w *walker) once(done *map[address]starlark.Tuple, tuple starlark.Tuple, walk func() starlark.Tuple) starlark.Tuple {
+	const long = 32
+	if result, ok := (*done)[tupleAddress(tuple)]; ok {
+		return result
 	}
+	before := w.visits
+	result := walk()
+	if w.visits-before > long {
+		if *done == nil {
+			*done = map[address]starlark.Tuple{}
+		}
+		(*done)[tupleAddress(tuple)] = result
+	}
+	return result
 }
 
 func (w *walker) freezeContainer(container starlark.Iterable) {
@@ -193,7 +204,7 @@ func (w *walker) frozenCopy(value starlark.Value) starlark.Value {
 	case *starlark.List, *starlark.Dict, *starlark.Set:
 		return w.copyContainer(value)
 	case starlark.Tuple:
-		return starlark.Tuple(w.copyAll(value))
+		return w.copyAll(value)
 	case *Struct:
 		return &Struct{value.names, w.copyAll(value.values)}
 	case *starlark.Builtin:
@@ -205,12 +216,14 @@ func (w *walker) frozenCopy(value starlark.Value) starlark.Value {
 	return value
 }
 
-func (w *walker) copyAll(values []starlark.Value) []starlark.Value {
-	copies := make([]starlark.Value, len(values))
-	for i, value := range values {
-		copies[i] = w.frozenCopy(value)
-	}
-	return copies
+func (w *walker) copyAll(values starlark.Tuple) starlark.Tuple {
+	return w.once(&w.copiedTuples, values, func() starlark.Tuple {
+		copies := make(starlark.Tuple, len(values))
+		for i, value := range values {
+			copies[i] = w.frozenCopy(value)
+		}
+		return copies
+	})
 }
 
 // copyContainer ignores errors of insertion: the copy is new, and its keys

@@ -11,8 +11,8 @@ import (
 // evaluate runs pieces of REPL input, and gives the warnings, then the last value or the first error.
 func evaluate(pieces ...string) string {
 	var warnings string
-	env := &Env{Context: context.Background(), Warn: func(text string) { warnings += "warning: " + text + "\n" }}
-	m := New(starlark.StringDict{"unused": starlark.NewBuiltin("unused", reportUnused)}, 1<<30).NewModule()
+	env := &Env{Context: context.Background(), Limits: Limits{Memory: 1 << 26}, Warn: func(text string) { warnings += "warning: " + text + "\n" }}
+	m := New(starlark.StringDict{"unused": starlark.NewBuiltin("unused", reportUnused)}).NewModule()
 	var value starlark.Value
 	for _, piece := range pieces {
 		var err error
@@ -114,7 +114,7 @@ func TestCheck(t *testing.T) {
 
 func BenchmarkGlobalsAndArithmetic(b *testing.B) {
 	env := &Env{Context: context.Background()}
-	m := New(nil, 1<<30).NewModule()
+	m := New(nil).NewModule()
 	if err := m.Exec(env, "loop.star", "STRIDE = 3\ndef f():\n  for i in range(1000):\n    x = len('') + i * STRIDE"); err != nil {
 		b.Fatal(err)
 	}

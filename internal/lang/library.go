@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"context"
 	"embed"
 	"fmt"
 	"path"
@@ -58,8 +57,6 @@ type library struct {
 	modules     sync.Map // path -> func() (*Module, error)
 }
 
-func newLibrary(in *Interpreter) *library { return &library{interpreter: in} }
-
 func (l *library) function(folder, name string) (starlark.Value, error) {
 	file := path.Join(folder, name+extension)
 	module, err := l.module(file)
@@ -87,7 +84,7 @@ func (l *library) exec(name string) (*Module, error) {
 	}
 	m := l.interpreter.NewModule()
 	m.embedded = true
-	silent := &Env{Context: context.Background(), Print: func(string) {}, Warn: func(string) {}}
+	silent := silentEnv()
 	file, err := m.parse(silent, name, string(source))
 	if err != nil {
 		return nil, err

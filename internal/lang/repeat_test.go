@@ -31,7 +31,7 @@ func emittedBy(t *testing.T, body string, repeating bool) *echo {
 		return starlark.None, nil
 	})
 	env := &Env{Context: context.Background()}
-	m := New(starlark.StringDict{"emit": emit}, 0).NewModule()
+	m := New(starlark.StringDict{"emit": emit}).NewModule()
 	if err := m.Exec(env, "test.star", "def main():\n  "+strings.ReplaceAll(body, "\n", "\n  ")); err != nil {
 		t.Fatal(Describe(err))
 	}

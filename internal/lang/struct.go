@@ -46,10 +46,13 @@ func (s *Struct) Hash() (uint32, error) {
 }
 
 func (s *Struct) CompareSameType(op syntax.Token, y starlark.Value, depth int) (bool, error) {
-	if op != syntax.EQL && op != syntax.NEQ {
+	return s.compare(op, y.(*Struct), func(a, b starlark.Value) (bool, error) { return starlark.EqualDepth(a, b, depth-1) })
+}
+
+func (s *Struct) compare(op syntax.Token, other *Struct, areEqual func(a, b starlark.Value) (bool, error)) (bool, error) {
+	if !isEquality(op) {
 		return false, fmt.Errorf("struct %s struct not implemented", op)
 	}
-	other := y.(*Struct)
 	equal := len(s.names) == len(other.names)
 	for i := 0; equal && i < len(s.names); i++ {
 		value, _ := other.Attr(s.names[i])
@@ -57,7 +60,7 @@ func (s *Struct) CompareSameType(op syntax.Token, y starlark.Value, depth int) (
 			return op == syntax.NEQ, nil
 		}
 		var err error
-		if equal, err = starlark.EqualDepth(s.values[i], value, depth-1); err != nil {
+		if equal, err = areEqual(s.values[i], value); err != nil {
 			return false, err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestCompletion(t *testing.T) {
-	module := lang.New(builtins.Predeclared(), 0).NewModule()
+	module := lang.New(builtins.Predeclared()).NewModule()
 	const setup = "t = table([{'elapsed': 1}])\ndef mine(first, second_one = 2): pass\nr = run(lambda comm: 0, machine(), 1)"
 	if _, err := module.Eval(&lang.Env{Context: context.Background()}, "", setup); err != nil {
 		t.Fatal(err)

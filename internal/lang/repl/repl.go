@@ -106,7 +106,9 @@ func (s *Session) execute(source string) error {
 	}
 	if value != starlark.None {
 		s.Module.Set("_", value)
-		env.Print(lang.Display(value, env.Style))
+	}
+	if err := env.Echo(value); err != nil {
+		return err
 	}
 	s.transcript.add(source, value != starlark.None)
 	return context.Cause(env.Context) // the output may have failed

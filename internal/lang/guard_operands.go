@@ -1,0 +1,126 @@
+package lang
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// An operandGuard is a function that is applied by indexing. That gives it no
+// thread, so it goes by the Env that its interpreter is running.
+type operandGuard struct {
+	unseen
+	interpreter *Interpreter
+	apply       func(env *Env, operand starlark.Value) (starlark.Value, error)
+}
+
+func (g *operandGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
+	if _, isInt := operand.(starlark.Int); isInt {
+		return operand, true, nil
+	}
+	value, err := g.apply(g.interpreter.running.Load(), operand)
+	return value, true, err
+}
+
+// A productGuard is an operandGuard that looks at ints too.
+type productGuard struct {
+	unseen
+	interpreter *Interpreter
+	wrapsAll    bool
+}
+
+func (g *productGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
+	switch n := operand.(type) {
+	case starlark.Int:
+		if _, fits := n.Int64(); fits && !g.wrapsAll {
+			return operand, true, nil
+		}
+	case starlark.String, starlark.Bytes, starlark.Tuple, *starlark.List:
+	default:
+		return operand, true, nil
+	}
+	return sized{operand, g.interpreter.running.Load()}, true, nil
+}
+
+func operandGuards(in *Interpreter) starlark.StringDict {
+	guards := starlark.StringDict{sizedGuard: &productGuard{interpreter: in}, factorGuard: &productGuard{interpreter: in, wrapsAll: true}}
+	for name, apply := range map[string]func(*Env, starlark.Value) (starlark.Value, error){
+		appendedGuard: func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkAppended(v) },
+		printedGuard:  func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.CheckText(v) },
+		keyGuard:      func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkKey(v) },
+		comparedGuard: guardComparison,
+		searchedGuard: guardSearch,
+		receiverGuard: func(_ *Env, v starlark.Value) (starlark.Value, error) { return withCheckedMethods(v), nil },
+	} {
+		guards[name] = &operandGuard{interpreter: in, apply: apply}
+	}
+	return guards
+}
+
+// checkAppended wants room for two of value, which stops x += x in time.
+func (env *Env) checkAppended(value starlark.Value) error {
+	if _, isIterable := value.(starlark.Iterable); isIterable {
+		return env.CheckSize(2 * bytesPerElement * env.length(value))
+	}
+	return env.CheckSize(2 * footprint(value))
+}
+
+// checkKey refuses what could not be hashed in time. Hashing visits the same
+// parts as printing, and only tuples and structs have any.
+func (env *Env) checkKey(key starlark.Value) error {
+	var parts []starlark.Value
+	switch key := key.(type) {
+	case starlark.Tuple:
+		parts = key
+	case *Struct:
+		parts = key.values
+	}
+	if !slices.ContainsFunc(parts, isCostly) {
+		return nil
+	}
+	return env.CheckText(key)
+}
+
+// A sized is an operand of *, + or %, which checks the size of the result.
+type sized struct {
+	starlark.Value
+	env *Env
+}
+
+func (s sized) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
+	if wrapped, ok := other.(sized); ok {
+		other = wrapped.Value
+	}
+	x, y := s.Value, other
+	if side == starlark.Right {
+		x, y = y, x
+	}
+	if err := s.env.checkResult(op, x, y); err != nil {
+		return nil, err
+	}
+	return starlark.Binary(op, x, y)
+}
+
+func (env *Env) checkResult(op syntax.Token, x, y starlark.Value) error {
+	switch format, isText := x.(starlark.String); {
+	case op == syntax.PLUS:
+		return env.CheckSize(footprint(x) + footprint(y))
+	case op == syntax.PERCENT && isText:
+		return newRuler(env).interpolation(string(format), y)
+	case op != syntax.STAR:
+		return nil
+	case bigBits(x)+bigBits(y) > mostBits:
+		return fmt.Errorf("the product would have more than %d bits", mostBits)
+	}
+	return env.CheckSize(footprint(x)*repeats(y) + footprint(y)*repeats(x))
+}
+
+func repeats(value starlark.Value) float64 {
+	if n, ok := value.(starlark.Int); ok {
+		return min(float64(n.Float()), math.MaxInt64)
+	}
+	return 0
+}
