@@ -1,31 +1,15 @@
 package lang
 
 import (
-	"cmp"
-	"context"
 	"math"
 	"slices"
 
 	"go.starlark.net/starlark"
 )
 
-// A request is a call of one of Starlark's builtins that is about to be made.
-type request struct {
-	*Env
-	thread   *starlark.Thread
-	receiver starlark.Value
-	args     starlark.Tuple
-	kwargs   []starlark.Tuple
-	cutShort error // why an argument ended early; see watch
-}
-
-// A check looks at a request, and may replace its arguments. It leaves wrong
-// ones for the builtin to report.
-type check func(*request) error
-
 // guardedUniverse has stand-ins for Starlark's builtins that expand, scan, hash, compare or print.
 func guardedUniverse() starlark.StringDict {
-	builtins := starlark.StringDict{"range": lenientRange(), "getattr": guardedGetattr()}
+	builtins := starlark.StringDict{"range": adapted("range", wholeFloats), "getattr": adapted("getattr", checkedOwner)}
 	for name, checks := range map[string][]check{
 		"list": {expands(16)}, "tuple": {expands(16)}, "reversed": {expands(16)}, "bytes": {expands(1)}, "enumerate": {expands(72)},
 		"set": {expands(100), hashesElements}, "dict": {hashesKeys}, "zip": {zips},
@@ -37,75 +21,31 @@ func guardedUniverse() starlark.StringDict {
 	return builtins
 }
 
-func checked(builtin starlark.Value, checks ...check) *starlark.Builtin {
-	original := builtin.(*starlark.Builtin)
-	return starlark.NewBuiltin(original.Name(),
+// adapted is a builtin whose positional arguments are converted first.
+func adapted(name string, convert func(starlark.Tuple) starlark.Tuple) *starlark.Builtin {
+	original := starlark.Universe[name].(*starlark.Builtin)
+	return starlark.NewBuiltin(name,
 		func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-			if len(kwargs) == 0 && !slices.ContainsFunc(args, isCostly) {
-				return original.CallInternal(thread, args, kwargs)
-			}
-			return callChecked(thread, original, args, kwargs, checks...)
+			return original.CallInternal(thread, convert(args), kwargs)
 		})
 }
 
-func callChecked(thread *starlark.Thread, original *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple, checks ...check) (starlark.Value, error) {
-	r := &request{Env: EnvOf(thread), thread: thread, receiver: original.Receiver(), args: args, kwargs: kwargs}
-	for _, check := range checks {
-		if err := check(r); err != nil {
-			return nil, err
+// wholeFloats lets range take 1e6, as commlab's own builtins do.
+func wholeFloats(args starlark.Tuple) starlark.Tuple {
+	for i, arg := range args {
+		if x, ok := arg.(starlark.Float); ok && x == starlark.Float(int64(x)) {
+			args = slices.Clone(args)
+			args[i] = starlark.MakeInt64(int64(x))
 		}
 	}
-	result, err := original.CallInternal(thread, r.args, r.kwargs)
-	if r.Context.Err() != nil {
-		return nil, context.Cause(r.Context)
+	return args
+}
+
+func checkedOwner(args starlark.Tuple) starlark.Tuple {
+	if len(args) == 0 {
+		return args
 	}
-	return result, cmp.Or(r.cutShort, err)
-}
-
-// argument is the one at a position or with a keyword, or nil.
-func (r *request) argument(position int, keyword string) starlark.Value {
-	if position < len(r.args) {
-		return r.args[position]
-	}
-	return keywordValue(r.kwargs, keyword)
-}
-
-func keywordValue(kwargs []starlark.Tuple, keyword string) starlark.Value {
-	if i := keywordIndex(kwargs, keyword); i >= 0 {
-		return kwargs[i][1]
-	}
-	return nil
-}
-
-func keywordIndex(kwargs []starlark.Tuple, keyword string) int {
-	return slices.IndexFunc(kwargs, func(pair starlark.Tuple) bool { return pair[0] == starlark.String(keyword) })
-}
-
-// textOf is "" for anything but a string.
-func textOf(value starlark.Value) string {
-	text, _ := value.(starlark.String)
-	return string(text)
-}
-
-// replace leaves the caller's arguments as they were.
-func (r *request) replace(position int, value starlark.Value) {
-	r.args = slices.Clone(r.args)
-	r.args[position] = value
-}
-
-// lenientRange takes 1e6 for a whole number, as commlab's own builtins do.
-func lenientRange() *starlark.Builtin {
-	original := starlark.Universe["range"].(*starlark.Builtin)
-	return starlark.NewBuiltin("range",
-		func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-			for i, arg := range args {
-				if x, ok := arg.(starlark.Float); ok && x == starlark.Float(int64(x)) {
-					args = slices.Clone(args)
-					args[i] = starlark.MakeInt64(int64(x))
-				}
-			}
-			return original.CallInternal(thread, args, kwargs)
-		})
+	return append(starlark.Tuple{withCheckedMethods(args[0])}, args[1:]...)
 }
 
 func expands(bytesPerItem float64) check {
@@ -230,30 +170,4 @@ func hashesKeys(r *request) error {
 		return nil
 	})
 	return nil
-}
-
-// watch makes an iterable argument end early, when the script is stopped or an element is refused.
-func (r *request) watch(position int, admit func(starlark.Value) error) {
-	if iterable, ok := r.args[position].(starlark.Iterable); ok {
-		r.replace(position, watched{iterable, func(element starlark.Value) bool {
-			r.cutShort = cmp.Or(r.cutShort, r.Context.Err(), admit(element))
-			return r.cutShort == nil
-		}})
-	}
-}
-
-type watched struct {
-	starlark.Iterable
-	admits func(starlark.Value) bool
-}
-
-func (w watched) Iterate() starlark.Iterator { return watchedIterator{w.Iterable.Iterate(), w.admits} }
-
-type watchedIterator struct {
-	starlark.Iterator
-	admits func(starlark.Value) bool
-}
-
-func (it watchedIterator) Next(element *starlark.Value) bool {
-	return it.Iterator.Next(element) && it.admits(*element)
 }

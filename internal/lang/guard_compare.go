@@ -109,11 +109,13 @@ type searched struct {
 }
 
 func (s searched) Has(wanted starlark.Value) (bool, error) {
-	if sequence, ok := s.Value.(starlark.Indexable); ok && isCostly(wanted) {
-		return s.env.search(sequence, 0, sequence.Len(), wanted)
-	}
-	if err := s.env.checkKey(wanted); err != nil {
-		return false, err
+	if isCostly(wanted) {
+		if sequence, ok := s.Value.(starlark.Indexable); ok {
+			return s.env.search(sequence, 0, sequence.Len(), wanted)
+		}
+		if err := s.env.checkKey(wanted); err != nil {
+			return false, err
+		}
 	}
 	found, err := starlark.Binary(syntax.IN, wanted, s.Value)
 	return found == starlark.True, err

@@ -42,17 +42,6 @@ func callMethod(thread *starlark.Thread, standIn *starlark.Builtin, args starlar
 	return callChecked(thread, method.(*starlark.Builtin), args, kwargs, methodChecks[standIn.Name()])
 }
 
-func guardedGetattr() *starlark.Builtin {
-	original := starlark.Universe["getattr"].(*starlark.Builtin)
-	return starlark.NewBuiltin("getattr",
-		func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-			if len(args) > 0 {
-				args = append(starlark.Tuple{withCheckedMethods(args[0])}, args[1:]...)
-			}
-			return original.CallInternal(thread, args, kwargs)
-		})
-}
-
 func joins(r *request) error {
 	parts, ok := r.argument(0, "").(starlark.Iterable)
 	if !ok {
@@ -88,11 +77,6 @@ func (r *request) atMost(position, count int) int {
 		return min(bound, count)
 	}
 	return count
-}
-
-func (r *request) intArgument(position int) (n int, ok bool) {
-	ok = position < len(r.args) && starlark.AsInt(r.args[position], &n) == nil
-	return n, ok
 }
 
 // bytesPerPiece is an element and the string's header.

@@ -25,17 +25,17 @@ func (g *operandGuard) Get(operand starlark.Value) (starlark.Value, bool, error)
 	return value, true, err
 }
 
-// A productGuard is an operandGuard that looks at ints too.
-type productGuard struct {
+// A sizeGuard wraps sequences and long ints, or with wrapsInts any int.
+type sizeGuard struct {
 	unseen
 	interpreter *Interpreter
-	wrapsAll    bool
+	wrapsInts   bool
 }
 
-func (g *productGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
+func (g *sizeGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
 	switch n := operand.(type) {
 	case starlark.Int:
-		if _, fits := n.Int64(); fits && !g.wrapsAll {
+		if _, fits := n.Int64(); fits && !g.wrapsInts {
 			return operand, true, nil
 		}
 	case starlark.String, starlark.Bytes, starlark.Tuple, *starlark.List:
@@ -46,7 +46,7 @@ func (g *productGuard) Get(operand starlark.Value) (starlark.Value, bool, error)
 }
 
 func operandGuards(in *Interpreter) starlark.StringDict {
-	guards := starlark.StringDict{sizedGuard: &productGuard{interpreter: in}, factorGuard: &productGuard{interpreter: in, wrapsAll: true}}
+	guards := starlark.StringDict{sizedGuard: &sizeGuard{interpreter: in}, factorGuard: &sizeGuard{interpreter: in, wrapsInts: true}}
 	for name, apply := range map[string]func(*Env, starlark.Value) (starlark.Value, error){
 		appendedGuard: func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkAppended(v) },
 		printedGuard:  func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.CheckText(v) },

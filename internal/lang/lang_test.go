@@ -11,7 +11,8 @@ import (
 // evaluate runs pieces of REPL input, and gives the warnings, then the last value or the first error.
 func evaluate(pieces ...string) string {
 	var warnings string
-	env := &Env{Context: context.Background(), Limits: Limits{Memory: 1 << 26}, Warn: func(text string) { warnings += "warning: " + text + "\n" }}
+	env := limitedEnv(context.Background())
+	env.Warn = func(text string) { warnings += "warning: " + text + "\n" }
 	m := New(starlark.StringDict{"unused": starlark.NewBuiltin("unused", reportUnused)}).NewModule()
 	var value starlark.Value
 	for _, piece := range pieces {

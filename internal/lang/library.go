@@ -136,12 +136,3 @@ func (m *LibraryModule) Attr(name string) (starlark.Value, error) {
 	}
 	return m.library.function(m.Name, name)
 }
-
-// Label is a short name for a function. One that a library function made, such
-// as a skeleton's app, goes by its maker's name: "apps.s3d".
-func Label(fn *starlark.Function) string {
-	if file := fn.Position().Filename(); moduleOf(fn).embedded && !strings.HasPrefix(path.Base(file), "_") {
-		return strings.ReplaceAll(strings.TrimSuffix(file, extension), "/", ".")
-	}
-	return fn.Name()
-}

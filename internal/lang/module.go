@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -34,11 +33,6 @@ type Module struct {
 	lines map[string][]string
 	// embedded is set for a file of the library, whose globals are frozen for good.
 	embedded bool
-}
-
-type functionInfo struct {
-	reads  []string // the globals that it, or a function within it, uses
-	source string
 }
 
 // NewModule makes a module without globals.
@@ -84,35 +78,6 @@ func (m *Module) globals() starlark.StringDict {
 	return globals
 }
 
-func moduleOf(fn *starlark.Function) *Module {
-	return fn.Module().Predeclared()[selfKey].(globalSetter).module
-}
-
-// ResultUnused reports whether the call of the running builtin is a whole
-// statement, so that its result is dropped.
-func ResultUnused(thread *starlark.Thread) bool {
-	if thread.CallStackDepth() < 2 {
-		return false
-	}
-	caller := thread.DebugFrame(1)
-	fn, ok := caller.Callable().(*starlark.Function)
-	return ok && moduleOf(fn).bareCalls[caller.Position()]
-}
-
-// Source is the text of a function's definition.
-func Source(fn *starlark.Function) string { return moduleOf(fn).functions[fn.Position()].source }
-
-// Signature is a function's name and parameters, with defaults as they were written.
-func Signature(fn *starlark.Function) string {
-	head := strings.TrimPrefix(strings.TrimSpace(Source(fn)), "def ")
-	if !strings.HasPrefix(head, fn.Name()+"(") {
-		return fn.Name() + "(...)"
-	}
-	head, _, _ = strings.Cut(head, "):")
-	head = strings.Join(strings.Fields(head), " ")
-	return strings.NewReplacer(" = ", "=", "( ", "(").Replace(strings.TrimSuffix(head, ",")) + ")"
-}
-
 // globalSetter is the target of a rewritten assignment.
 type globalSetter struct {
 	unseen
@@ -131,12 +96,6 @@ func (g globalSetter) Attr(name string) (starlark.Value, error) {
 func (g globalSetter) SetField(name string, value starlark.Value) error {
 	g.module.Set(name, value)
 	return nil
-}
-
-// excerpt is the whole lines of source that a node spans.
-func excerpt(lines []string, node syntax.Node) string {
-	start, end := node.Span()
-	return strings.Join(lines[start.Line-1:min(int(end.Line), len(lines))], "\n")
 }
 
 // unseen makes a Starlark value of a helper that only rewritten code touches.

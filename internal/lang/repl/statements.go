@@ -1,12 +1,10 @@
 package repl
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"strings"
 
-	"commlab/internal/formats/text"
 	"commlab/internal/lang"
 )
 
@@ -86,18 +84,3 @@ func opensBlock(source string) bool {
 
 // isBlockKeyword includes Python's, which get one error and not one a line.
 var isBlockKeyword = map[string]bool{"def": true, "if": true, "for": true, "while": true, "class": true, "try": true, "with": true}
-
-// A pipe is input that is not a terminal. It shows no prompt and keeps no history.
-type pipe struct{ scanner *text.Scanner }
-
-func newPipe(input io.Reader) *pipe { return &pipe{text.NewScanner("<stdin>", input)} }
-
-func (p *pipe) hasMore() bool   { return true }
-func (p *pipe) dropPaste() bool { return false }
-
-func (p *pipe) readLine(string) (string, error) {
-	if p.scanner.Scan() {
-		return p.scanner.Text(), nil
-	}
-	return "", cmp.Or(p.scanner.Err(), io.EOF)
-}

@@ -1,0 +1,60 @@
+package lang
+
+import (
+	"context"
+	"fmt"
+
+	"go.starlark.net/starlark"
+)
+
+const (
+	envKey = "env"
+	// A call or a loop iteration counts ten steps, and every 64th looks at the limits.
+	stepsPerCheck = 10
+	stepsPerPoll  = 64 * stepsPerCheck
+)
+
+// NewThread makes a thread that stops when the context ends or it passes a
+// limit. It needs no cleaning up. The caller may replace its Print.
+func (env *Env) NewThread() *starlark.Thread {
+	thread := &starlark.Thread{Print: printToEnv, OnMaxSteps: poll}
+	thread.SetLocal(envKey, env)
+	thread.SetMaxExecutionSteps(1) // so that poll sees every check
+	return thread
+}
+
+// EnvOf is the Env that made the thread.
+func EnvOf(thread *starlark.Thread) *Env { return thread.Local(envKey).(*Env) }
+
+// Communicated restarts a rank's count towards [Limits].Steps.
+func Communicated(thread *starlark.Thread) { thread.Steps %= stepsPerPoll }
+
+func printToEnv(thread *starlark.Thread, text string) { EnvOf(thread).Print(text) }
+
+func poll(thread *starlark.Thread) {
+	if thread.Steps%stepsPerPoll >= stepsPerCheck && !alarm.Load() {
+		return
+	}
+	env := EnvOf(thread)
+	switch limits := env.Limits; {
+	case env.Context.Err() != nil:
+		thread.Cancel(context.Cause(env.Context).Error())
+	case limits.Depth > 0 && thread.CallStackDepth() > limits.Depth:
+		thread.Cancel(fmt.Sprintf("calls are nested more than %d deep; if the recursion does end, raise --max-depth", limits.Depth))
+	case env.InRank && limits.Steps > 0 && thread.Steps > uint64(limits.Steps):
+		thread.Cancel(fmt.Sprintf("the rank ran %d steps without communicating; if the loop does end, raise --max-steps", limits.Steps))
+	}
+}
+
+// Call is starlark.Call, except that a Go panic becomes an error. Use it at
+// the top of each goroutine that runs a script.
+func Call(thread *starlark.Thread, fn starlark.Value, args starlark.Tuple, kwargs []starlark.Tuple) (result starlark.Value, err error) {
+	defer recoverAsError(&err)
+	return starlark.Call(thread, fn, args, kwargs)
+}
+
+func recoverAsError(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v (at %s)", cause, panicSite())
+	}
+}
