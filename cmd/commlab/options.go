@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"commlab/internal/lang"
 	"commlab/internal/report"
@@ -29,12 +30,15 @@ type options struct {
 	maxDepth    count
 	maxSteps    count
 	maxMemory   size
+
+	defaultMemory int64
+	rescue        func() (path string, err error) // saves the REPL's input
 }
 
 func newOptions(console *report.Console) *options {
 	l := lang.DefaultLimits()
 	return &options{
-		console:  console,
+		console: console, defaultMemory: l.Memory,
 		maxRanks: count(l.Ranks), maxEvents: count(l.Events), maxDepth: count(l.Depth), maxSteps: count(l.Steps), maxMemory: size(l.Memory),
 	}
 }
@@ -94,10 +98,9 @@ func (o *options) begin() (env *lang.Env, end func()) {
 	}
 }
 
-// watch stops the work. A few of Starlark's own builtins cannot be stopped, so
-// as a last resort it ends the process, rather than hang or be killed.
+// watch stops the work at Ctrl-C or the timeout. A few builtins cannot be
+// stopped, so as a last resort it ends the process, rather than hang or be killed.
 func (o *options) watch(ctx context.Context, cancel context.CancelCauseFunc, signals <-chan os.Signal, ended <-chan struct{}) {
-	const grace = 10 * time.Second
 	var timeout <-chan time.Time
 	if o.timeout > 0 {
 		timeout = time.After(time.Duration(o.timeout))
@@ -109,18 +112,44 @@ func (o *options) watch(ctx context.Context, cancel context.CancelCauseFunc, sig
 		cancel(fmt.Errorf("stopped at the timeout of %s; --timeout raises it", time.Duration(o.timeout)))
 	case <-ctx.Done():
 	}
-	limit := int64(o.maxMemory)
-	for stopped, hopeless := time.Now(), false; !hopeless; {
-		select {
-		case <-ended:
-			return
-		case <-signals:
-			hopeless = time.Since(stopped) > 2*time.Second
-		case <-time.After(50 * time.Millisecond):
-			hopeless = !o.interactive && time.Since(stopped) > grace || limit > 0 && lang.MemoryInUse() > limit+max(limit/4, 1<<30)
+	if o.awaitEnd(signals, ended) {
+		return
+	}
+	message := fmt.Sprintf("%v; a builtin did not stop, with %s in use", context.Cause(ctx), table.Bytes.Format(float64(lang.MemoryInUse())))
+	if o.interactive {
+		if path, err := o.rescue(); err != nil {
+			message += "\nthe session could not be saved: " + err.Error()
+		} else if path != "" {
+			message += "\nthe statements that worked are saved; to run them again and go on: commlab run -i " + path
 		}
 	}
-	o.console.Fail("", fmt.Sprintf("%v; a builtin did not stop, with %s in use",
-		context.Cause(ctx), table.Bytes.Format(float64(lang.MemoryInUse()))))
+	o.console.Fail("", message)
 	os.Exit(exitCode(context.Cause(ctx)))
+}
+
+// awaitEnd reports whether work that was told to stop did so before hope ran out.
+func (o *options) awaitEnd(signals <-chan os.Signal, ended <-chan struct{}) bool {
+	const patience, grace = 2 * time.Second, 10 * time.Second
+	isAttended := o.interactive && term.IsTerminal(int(os.Stdin.Fd()))
+	limit := int64(o.maxMemory)
+	if o.interactive && limit > 0 {
+		limit = max(limit, o.defaultMemory) // a session is worth more than a low limit
+	}
+	for stopped := time.Now(); ; {
+		select {
+		case <-ended:
+			return true
+		case <-signals:
+			if time.Since(stopped) > patience {
+				return false
+			}
+		case <-time.After(50 * time.Millisecond):
+		}
+		switch waited := time.Since(stopped); {
+		case limit > 0 && lang.MemoryInUse() > limit+max(limit/4, 1<<30), !isAttended && waited > grace:
+			return false
+		case isAttended && waited > patience:
+			o.console.Warn("a builtin has not stopped yet; wait for it, or press Ctrl-C to save the session's statements and leave")
+		}
+	}
 }

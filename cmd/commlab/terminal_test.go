@@ -158,6 +158,22 @@ func TestCtrlCKeepsTheSession(t *testing.T) {
 	s.expect("42\r\n")
 }
 
+func TestLastResortSavesTheSession(t *testing.T) {
+	t.Parallel()
+	state := t.TempDir()
+	s := openScreen(t, []string{"XDG_STATE_HOME=" + state}, "--timeout", "500ms")
+	s.enter("kept = 6\r")
+	s.enter("('é' * 4000000).strip('è' * 4000000 + 'é')\r") // quadratic, within Go's library
+	s.expect("has not stopped yet")
+	s.press("\x03")
+	s.expect("a builtin did not stop", "commlab run -i "+state)
+	s.exitCode()
+	saved, _ := filepath.Glob(filepath.Join(state, "commlab", "session-*.star"))
+	again := openScreen(t, nil, append([]string{"run", "-i"}, saved...)...)
+	again.enter("kept * 7\r")
+	again.expect("42\r\n")
+}
+
 func TestCtrlCEndsAScriptWith130(t *testing.T) {
 	t.Parallel()
 	s := openScreen(t, nil, "-e", "print('started')\nwhile True: pass")

@@ -45,6 +45,21 @@ var errCancelled = errors.New("cancelled")
 // Record adds a script that has already run to what save_session writes.
 func (s *Session) Record(script string) { s.transcript.add(script, false) }
 
+// Rescue writes the statements that worked to a new file, for when the process
+// must end. It may be called while a statement runs. path is "" if there are none.
+func (s *Session) Rescue() (path string, err error) {
+	script := s.transcript.script()
+	if script == "" {
+		return "", nil
+	}
+	file, err := os.CreateTemp(stateDirectory(), "session-*.star")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(script)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
 // Run reads until the input ends. A statement that fails is reported, and the
 // session goes on. On a pipe the last such failure is returned, for the exit code.
 func (s *Session) Run(input *os.File) (failure, err error) {

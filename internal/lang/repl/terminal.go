@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -69,30 +68,4 @@ func (t *terminal) readLine(prompt string) (string, error) {
 		_ = t.editor.SaveHistory(line)
 	}
 	return line, err
-}
-
-// historyFile makes the file, private to the user, or gives "" if it cannot.
-func historyFile() string {
-	state, err := stateDirectory()
-	path := filepath.Join(state, "commlab", "history")
-	if err != nil || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return ""
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	if err != nil {
-		return ""
-	}
-	file.Close()
-	return path
-}
-
-func stateDirectory() (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return state, nil
-	}
-	if runtime.GOOS == "windows" {
-		return os.UserCacheDir()
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state"), err
 }

@@ -4,12 +4,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"commlab/internal/lang"
 )
 
 // A transcript is the statements that worked.
-type transcript []statement
+type transcript struct {
+	mutex      sync.Mutex // for Rescue
+	statements []statement
+}
 
 type statement struct {
 	source   string
@@ -18,18 +22,22 @@ type statement struct {
 
 func (t *transcript) add(source string, wasShown bool) {
 	if word := firstWord(source); word != "help" && word != "save_session" && strings.TrimSpace(source) != "" {
-		*t = append(*t, statement{strings.TrimRight(source, " \t\n"), wasShown})
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.statements = append(t.statements, statement{strings.TrimRight(source, " \t\n"), wasShown})
 	}
 }
 
 // script prints what the REPL showed, and assigns _ if any statement uses it.
 func (t *transcript) script() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
 	lastValue := regexp.MustCompile(`\b_\b`)
-	usesLast := slices.ContainsFunc(*t, func(s statement) bool {
+	usesLast := slices.ContainsFunc(t.statements, func(s statement) bool {
 		return lastValue.MatchString(strings.ReplaceAll(s.source, "for _ in", ""))
 	})
 	var script strings.Builder
-	for _, s := range *t {
+	for _, s := range t.statements {
 		expression, isLone := lang.LoneExpression(s.source)
 		switch {
 		case s.wasShown && isLone && usesLast:
