@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func sweep(c call) (starlark.Value, error) {
 		if err != nil {
 			return nil, lang.Within("at the point "+g.describe(point), err)
 		}
-		rows, err := pointRows(returned)
+		rows, err := pointRows(env.Context, returned)
 		if err != nil {
 			return nil, fmt.Errorf("what %s returned at the point %s: %w", fn.Name(), g.describe(point), err)
 		}
@@ -102,16 +103,16 @@ func sweep(c call) (starlark.Value, error) {
 	return newTable(table.Stack(append([]*table.Table{g.heading()}, tables...)...)), nil
 }
 
-func pointRows(returned starlark.Value) (*table.Table, error) {
+func pointRows(ctx context.Context, returned starlark.Value) (*table.Table, error) {
 	switch returned.(type) {
 	case starlark.NoneType:
 		return table.New(), nil
 	case *starlark.Dict, *lang.Struct, rowValue:
-		return tableOfRows(starlark.Tuple{returned})
+		return tableOfRows(ctx, starlark.Tuple{returned})
 	case starlark.Int, starlark.Float, starlark.String, starlark.Bool:
 		return table.New(guessedColumn("value", []table.Cell{toCell(returned)})), nil
 	case starlark.Iterable:
-		return tableOfRows(returned)
+		return tableOfRows(ctx, returned)
 	}
 	return nil, fmt.Errorf(`got %s, want a dict of columns such as {"time": r.time}`, returned.Type())
 }

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"context"
 	"fmt"
 
 	"go.starlark.net/starlark"
@@ -28,7 +29,7 @@ func makeTable(c call) (starlark.Value, error) {
 	if _, ok := rows.(*starlark.Dict); ok {
 		build = tableOfColumns
 	}
-	t, err := build(rows)
+	t, err := build(c.env().Context, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +55,14 @@ func withUnit(t *table.Table, name, unit starlark.Value) (*table.Table, error) {
 	return t.With(column), err
 }
 
-func tableOfColumns(columns starlark.Value) (*table.Table, error) {
+func tableOfColumns(ctx context.Context, columns starlark.Value) (*table.Table, error) {
 	t := table.New()
 	for key, values := range columns.(*starlark.Dict).Entries() {
 		name, err := toString(key)
 		if err != nil {
 			return nil, fmt.Errorf("a column's name: %w", err)
 		}
-		cells, err := toCells(values)
+		cells, err := toCells(ctx, values)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", name, err)
 		}
@@ -73,7 +74,7 @@ func tableOfColumns(columns starlark.Value) (*table.Table, error) {
 	return t, nil
 }
 
-func tableOfRows(rows starlark.Value) (*table.Table, error) {
+func tableOfRows(ctx context.Context, rows starlark.Value) (*table.Table, error) {
 	if t, ok := rows.(*tableValue); ok {
 		return t.table, nil
 	}
@@ -91,6 +92,9 @@ func tableOfRows(rows starlark.Value) (*table.Table, error) {
 		return nil, fmt.Errorf("got %s, want a list of dicts", rows.Type())
 	}
 	for row := range starlark.Elements(iterable) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		if err := eachField(row, add); err != nil {
 			return nil, fmt.Errorf("row %d: %w", length, err)
 		}
@@ -132,6 +136,6 @@ func guessedColumn(name string, cells []table.Cell) *table.Column {
 	return table.Generate(name, table.GuessUnit(name), len(cells), func(row int) table.Cell { return cells[row] })
 }
 
-func toCells(values starlark.Value) ([]table.Cell, error) {
-	return toList(values, func(value starlark.Value) (table.Cell, error) { return toCell(value), nil })
+func toCells(ctx context.Context, values starlark.Value) ([]table.Cell, error) {
+	return toList(values, func(value starlark.Value) (table.Cell, error) { return toCell(value), context.Cause(ctx) })
 }

@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"commlab/internal/files"
+	"commlab/internal/lang"
 	"commlab/internal/table"
 )
 
@@ -101,7 +102,7 @@ func filterTable(t *tableValue, c call) (starlark.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		wanted, err := toCells(oneOrMany(equal.value))
+		wanted, err := toCells(c.env().Context, oneOrMany(equal.value))
 		if err != nil {
 			return nil, badArgument(equal.name, err)
 		}
@@ -171,7 +172,7 @@ func (t *tableValue) cellsFrom(thread *starlark.Thread, source starlark.Value) (
 		if n := starlark.Len(source); n != t.Len() {
 			return nil, fmt.Errorf("got %d values for %d rows", n, t.Len())
 		}
-		return toCells(source)
+		return toCells(lang.EnvOf(thread).Context, source)
 	}
 	cells := make([]table.Cell, t.Len())
 	for row := range cells {

@@ -1,6 +1,8 @@
 package builtins
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -63,7 +65,8 @@ func formatValues(c call) (starlark.Value, error) {
 		return nil, err
 	}
 	values := c.extraArgs()
-	if err := c.env().CheckText(values...); err != nil {
+	env := c.env()
+	if err := env.CheckText(values...); err != nil {
 		return nil, err
 	}
 	var out strings.Builder
@@ -90,7 +93,7 @@ func formatValues(c call) (starlark.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("for %%%s%c: %w", flags, verb, err)
 		}
-		if err := c.env().CheckSize(float64(out.Len() + len(text))); err != nil {
+		if err := cmp.Or(env.CheckSize(float64(out.Len()+len(text))), context.Cause(env.Context)); err != nil {
 			return nil, err
 		}
 		out.WriteString(text)

@@ -39,7 +39,7 @@ type Env struct {
 	// Transcript is the REPL's input so far, as a script. It is nil outside the REPL.
 	Transcript func() string
 
-	isolated bool // globals are frozen copies already
+	isolations int // the runs and sweeps around this thread; within any, globals are frozen copies
 }
 
 // silentEnv has no output and no limits.

@@ -23,12 +23,12 @@ func Describe(err error) string {
 // Explain is [Describe] in two parts. trace is empty or ends in a newline.
 func Explain(err error) (trace, message string) {
 	var frames []starlark.CallFrame
-	var places string
+	var places []string
 	for {
 		if inner, ok := err.(nested); ok {
 			err = inner.cause
 			if inner.place != "" {
-				places += "\n(" + inner.place + ")"
+				places = append(places, "\n("+inner.place+")")
 			}
 			continue
 		}
@@ -45,7 +45,7 @@ func Explain(err error) (trace, message string) {
 		message = withBuiltinName(failure)
 		break
 	}
-	return backtrace(frames), reword(message) + places
+	return backtrace(frames), reword(message) + strings.Join(elide(places, "\n(... %d more ...)"), "")
 }
 
 // A nested error comes from another thread, and has a stack of its own.
@@ -78,7 +78,6 @@ func withBuiltinName(failure *starlark.EvalError) string {
 }
 
 func backtrace(frames []starlark.CallFrame) string {
-	const edge = 5 // frames shown at each end of a deep stack
 	var lines []string
 	for _, frame := range frames {
 		switch {
@@ -92,10 +91,16 @@ func backtrace(frames []starlark.CallFrame) string {
 	if len(lines) == 0 {
 		return ""
 	}
+	return "Traceback (most recent call last):\n" + strings.Join(elide(lines, "  ... %d more calls ...\n"), "")
+}
+
+// elide puts a count in place of the middle of many lines.
+func elide(lines []string, format string) []string {
+	const edge = 5
 	if skipped := len(lines) - 2*edge; skipped > 1 {
-		lines = slices.Replace(lines, edge, edge+skipped, fmt.Sprintf("  ... %d more calls ...\n", skipped))
+		return slices.Replace(lines, edge, edge+skipped, fmt.Sprintf(format, skipped))
 	}
-	return "Traceback (most recent call last):\n" + strings.Join(lines, "")
+	return lines
 }
 
 var (

@@ -20,7 +20,11 @@ type Holder interface {
 //
 // The calling thread must wait meanwhile. Calls nest: a sweep point may start a run.
 func Isolate(env *Env, roots ...starlark.Value) (isolated *Env, restore func(), err error) {
-	w := &walker{swapsGlobals: !env.isolated}
+	// Each level has threads of its own, whose stacks stay shallow.
+	if depth := env.Limits.Depth; depth > 0 && env.isolations >= depth {
+		return nil, nil, env.errRecursion()
+	}
+	w := &walker{swapsGlobals: env.isolations == 0}
 	restore = func() {
 		for global, original := range w.originals {
 			global.module.values[hidden+global.name] = original
@@ -34,7 +38,7 @@ func Isolate(env *Env, roots ...starlark.Value) (isolated *Env, restore func(), 
 		return nil, nil, errTooDeep
 	}
 	isolated = new(*env)
-	isolated.isolated, isolated.Store = true, nil
+	isolated.isolations, isolated.Store = env.isolations+1, nil
 	return isolated, restore, nil
 }
 

@@ -40,10 +40,14 @@ func poll(thread *starlark.Thread) {
 	case env.Context.Err() != nil:
 		thread.Cancel(context.Cause(env.Context).Error())
 	case limits.Depth > 0 && thread.CallStackDepth() > limits.Depth:
-		thread.Cancel(fmt.Sprintf("calls are nested more than %d deep; if the recursion does end, raise --max-depth", limits.Depth))
+		thread.Cancel(env.errRecursion().Error())
 	case env.InRank && limits.Steps > 0 && thread.Steps > uint64(limits.Steps):
 		thread.Cancel(fmt.Sprintf("the rank ran %d steps without communicating; if the loop does end, raise --max-steps", limits.Steps))
 	}
+}
+
+func (env *Env) errRecursion() error {
+	return fmt.Errorf("calls are nested more than %d deep; if the recursion does end, raise --max-depth", env.Limits.Depth)
 }
 
 // Call is starlark.Call, except that a Go panic becomes an error. Use it at
