@@ -153,18 +153,15 @@ func redirectAssignments(stmts []syntax.Stmt) []syntax.Stmt {
 }
 
 func redirect(target syntax.Expr) syntax.Expr {
-	var parts []syntax.Expr
 	switch target := target.(type) {
 	case *syntax.Ident:
 		at := target.NamePos
 		return &syntax.DotExpr{X: identAt(at, selfKey), Dot: at, NamePos: at, Name: identAt(at, target.Name)}
 	case *syntax.ParenExpr:
 		target.X = redirect(target.X)
-	case *syntax.TupleExpr:
-		parts = target.List
-	case *syntax.ListExpr:
-		parts = target.List
+		return target
 	}
+	parts, _ := elementsOf(target)
 	for i, part := range parts {
 		parts[i] = redirect(part)
 	}

@@ -3,7 +3,6 @@ package lang
 import (
 	"slices"
 
-	"go.starlark.net/resolve"
 	"go.starlark.net/syntax"
 )
 
@@ -18,8 +17,8 @@ const (
 	aList
 )
 
-// kinds has the local variables, by their first mention, that only ever hold one kind.
-type kinds map[*syntax.Ident]kind
+// kinds has the local variables that only ever hold one kind.
+type kinds map[variable]kind
 
 // inferKinds gives each local the kind of its first assignment, and takes it
 // back if another disagrees. A parameter has no first assignment.
@@ -28,7 +27,7 @@ func inferKinds(file *syntax.File) kinds {
 	nodes := nodesOf(file)
 	for _, node := range nodes {
 		k.assignments(node, func(name *syntax.Ident, assigned kind) {
-			if localOf(name) == name {
+			if variableOf(name) == name {
 				k[name] = assigned
 			}
 		})
@@ -37,7 +36,7 @@ func inferKinds(file *syntax.File) kinds {
 		changed = false
 		for _, node := range nodes {
 			k.assignments(node, func(name *syntax.Ident, assigned kind) {
-				if local := localOf(name); k[local] != unknown && k[local] != assigned {
+				if local := variableOf(name); k[local] != unknown && k[local] != assigned {
 					k[local], changed = unknown, true
 				}
 			})
@@ -56,14 +55,14 @@ func (k kinds) assignments(node syntax.Node, visit func(*syntax.Ident, kind)) {
 	case *syntax.ForClause:
 		bind(node.Vars, k.ofElements(node.X), visit)
 	case *syntax.AssignStmt:
-		targets, _ := elementsOf(node.LHS)
+		parts, _ := elementsOf(node.LHS)
 		values, _ := elementsOf(node.RHS)
 		switch {
 		case node.Op != syntax.EQ:
 			operator := node.Op - syntax.PLUS_EQ + syntax.PLUS
 			bind(node.LHS, combine(operator, k.of(node.LHS), k.of(node.RHS)), visit)
-		case len(targets) > 0 && len(targets) == len(values):
-			for i, target := range targets {
+		case len(parts) > 0 && len(parts) == len(values):
+			for i, target := range parts {
 				bind(target, k.of(values[i]), visit)
 			}
 		default:
@@ -98,7 +97,7 @@ func (k kinds) within(expr syntax.Expr, levels int) kind {
 	case *syntax.Literal:
 		return kindIf(isLiteralNumber(e), aNumber)
 	case *syntax.Ident:
-		return k[localOf(e)]
+		return k[variableOf(e)]
 	case *syntax.ParenExpr:
 		return of(e.X)
 	case *syntax.ListExpr:
@@ -165,23 +164,6 @@ func kindIf(condition bool, then kind) kind {
 		return then
 	}
 	return unknown
-}
-
-// localOf is the first mention of a local variable, or nil for any other name.
-func localOf(name *syntax.Ident) *syntax.Ident {
-	if binding, ok := name.Binding.(*resolve.Binding); ok && binding.Scope < resolve.Global {
-		return binding.First
-	}
-	return nil
-}
-
-func isBuiltin(expr syntax.Expr, names ...string) bool {
-	name, ok := expr.(*syntax.Ident)
-	if !ok || !slices.Contains(names, name.Name) {
-		return false
-	}
-	binding, ok := name.Binding.(*resolve.Binding)
-	return ok && binding.Scope > resolve.Global
 }
 
 func isComm(expr syntax.Expr) bool {

@@ -11,9 +11,6 @@ import (
 
 const loopKey = selfKey + "loop"
 
-// A variable is known by the place that first binds it, in whatever function it is used.
-type variable = *syntax.Ident
-
 // watchLoops finds, in the functions of a resolved file, the loops over a range
 // whose counter is never read. It turns each range r into $loop(r, lambda: [a, b]),
 // where a and b are the variables that can carry something from pass to pass. See repeat.go.
@@ -44,10 +41,10 @@ func watchLoops(file *syntax.File) {
 		start, end := loop.X.Span()
 		list := &syntax.ListExpr{Lbrack: end, Rbrack: end}
 		for _, v := range variables {
-			list.List = append(list.List, &syntax.Ident{NamePos: end, Name: v.Name})
+			list.List = append(list.List, identAt(end, v.Name))
 		}
 		arguments := []syntax.Expr{loop.X, &syntax.LambdaExpr{Lambda: end, Body: list}}
-		loop.X = &syntax.CallExpr{Fn: &syntax.Ident{NamePos: start, Name: loopKey}, Lparen: start, Args: arguments, Rparen: end}
+		loop.X = &syntax.CallExpr{Fn: identAt(start, loopKey), Lparen: start, Args: arguments, Rparen: end}
 	}
 }
 
@@ -58,16 +55,6 @@ func callsRange(x syntax.Expr) bool {
 	}
 	name, ok := call.Fn.(*syntax.Ident)
 	return ok && name.Name == "range"
-}
-
-// variableOf is the variable of a function that a node names, or nil.
-func variableOf(node syntax.Node) variable {
-	if name, ok := node.(*syntax.Ident); ok {
-		if binding, ok := name.Binding.(*resolve.Binding); ok && binding.Scope < resolve.Global {
-			return binding.First
-		}
-	}
-	return nil
 }
 
 // targets lists the variables that assigning to an expression sets.

@@ -1,6 +1,33 @@
 package lang
 
-import "go.starlark.net/syntax"
+import (
+	"slices"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/syntax"
+)
+
+// A variable is known by the place that first binds it, in whatever function it is used.
+type variable = *syntax.Ident
+
+// variableOf is the variable of a function that a node names, or nil.
+func variableOf(node syntax.Node) variable {
+	if name, ok := node.(*syntax.Ident); ok {
+		if binding, ok := name.Binding.(*resolve.Binding); ok && binding.Scope < resolve.Global {
+			return binding.First
+		}
+	}
+	return nil
+}
+
+func isBuiltin(expr syntax.Expr, names ...string) bool {
+	name, ok := expr.(*syntax.Ident)
+	if !ok || !slices.Contains(names, name.Name) {
+		return false
+	}
+	binding, ok := name.Binding.(*resolve.Binding)
+	return ok && binding.Scope > resolve.Global
+}
 
 // nodesOf lists a file's nodes, parents first, so that they can be rewritten
 // without meeting what was added.
