@@ -161,7 +161,7 @@ func TestCtrlCKeepsTheSession(t *testing.T) {
 func TestLastResortSavesTheSession(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
-	s := openScreen(t, []string{"XDG_STATE_HOME=" + state}, "--timeout", "500ms")
+	s := openScreen(t, []string{"XDG_STATE_HOME=" + state}, "--timeout", "1s")
 	s.enter("kept = 6\r")
 	s.enter("('é' * 4000000).strip('è' * 4000000 + 'é')\r") // quadratic, within Go's library
 	s.expect("has not stopped yet")

@@ -108,7 +108,10 @@ func TestDeepAndSharedValuesAreRefused(t *testing.T) {
 	wantErrors(t, "nested more than 10000", "a = nest(6000, lambda v: (v,)); b = a\nfor _ in range(6000): b = (b,)\nstr([a, b])")
 	wantErrors(t, "nested more than 10000", `json.decode("[" * 20000 + "]" * 20000)`)
 	wantErrors(t, "digits", `int("9" * 3000000)`, `json.decode("9" * 3000000)`)
-	wantErrors(t, "links in a chain", "1"+strings.Repeat(" + 1", 100001), "text"+strings.Repeat("[0]", 100001))
+	wantErrors(t, "links in a chain", "1"+strings.Repeat(" + 1", 100001), "text"+strings.Repeat("[0]", 100001), "[0 for x in []"+strings.Repeat(" if x", 100001)+"]")
+	if NewParams(nil).Foresee("1" + strings.Repeat(" + 1", 100001)) {
+		t.Error("Foresee walked a long chain")
+	}
 }
 
 func TestSharedTuplesAreFrozenAndCopiedOnce(t *testing.T) {

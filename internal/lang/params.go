@@ -56,7 +56,7 @@ func (p *Params) Lookup(name string) (text string, ok bool) {
 // are surely all, so that a misspelt one can be refused before a long run.
 func (p *Params) Foresee(source string) (certain bool) {
 	file, err := dialect.Parse("", source, 0)
-	if err != nil {
+	if err != nil || checkChains(file) != nil {
 		return false
 	}
 	unexplained := 0 // loads, and mentions of param other than calls with a literal name

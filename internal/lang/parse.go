@@ -42,9 +42,11 @@ func checkChains(file *syntax.File) error {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
 			depth--
-		} else if tooLong = tooLong || depth > longest; !tooLong {
-			depth++
+			return true
 		}
+		comprehension, ok := node.(*syntax.Comprehension)
+		tooLong = tooLong || depth > longest || ok && len(comprehension.Clauses) > longest
+		depth++
 		return !tooLong
 	})
 	if tooLong {
