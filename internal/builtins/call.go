@@ -164,12 +164,14 @@ type keyword struct {
 // extraKeywords is the signature's **kwargs, in the caller's order.
 func (c call) extraKeywords() ([]keyword, error) {
 	var extra []keyword
+	given := map[string]bool{}
 	for _, pair := range c.kwargs {
 		name := string(pair[0].(starlark.String))
-		if slices.ContainsFunc(extra, func(k keyword) bool { return k.name == name }) {
+		if given[name] {
 			return nil, fmt.Errorf("got multiple values for %s", name)
 		}
 		if !slices.Contains(c.names, name) {
+			given[name] = true
 			extra = append(extra, keyword{name, pair[1]})
 		}
 	}

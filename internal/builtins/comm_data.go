@@ -2,14 +2,11 @@ package builtins
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/syntax"
 
 	"commlab/internal/coll"
-	"commlab/internal/hint"
 	"commlab/internal/lang"
 	"commlab/internal/mpi"
 )
@@ -178,70 +175,4 @@ func (s *share) reduced(last int32) (starlark.Value, error) {
 		s.prefixes = append(s.prefixes, value)
 	}
 	return s.prefixes[last], nil
-}
-
-// A reducer combines two values.
-type reducer func(a, b starlark.Value) (starlark.Value, error)
-
-var (
-	reducerNames = []string{"sum", "prod", "max", "min", "and", "or"}
-	reducers     = []reducer{
-		byElement(func(a, b starlark.Value) (starlark.Value, error) { return starlark.Binary(syntax.PLUS, a, b) }),
-		byElement(func(a, b starlark.Value) (starlark.Value, error) { return starlark.Binary(syntax.STAR, a, b) }),
-		byElement(preferring(syntax.GT)),
-		byElement(preferring(syntax.LT)),
-		byElement(func(a, b starlark.Value) (starlark.Value, error) { return a.Truth() && b.Truth(), nil }),
-		byElement(func(a, b starlark.Value) (starlark.Value, error) { return a.Truth() || b.Truth(), nil }),
-	}
-)
-
-func preferring(comparison syntax.Token) reducer {
-	return func(a, b starlark.Value) (starlark.Value, error) {
-		better, err := starlark.Compare(comparison, b, a)
-		if better {
-			return b, err
-		}
-		return a, err
-	}
-}
-
-// byElement applies a reducer to two lists element by element, as MPI does to vectors.
-func byElement(reduce reducer) reducer {
-	return func(a, b starlark.Value) (_ starlark.Value, err error) {
-		x, isList := a.(*starlark.List)
-		y, bothLists := b.(*starlark.List)
-		if !isList || !bothLists {
-			return reduce(a, b)
-		}
-		if x.Len() != y.Len() {
-			return nil, fmt.Errorf("got lists of %d and %d elements", x.Len(), y.Len())
-		}
-		elements := make([]starlark.Value, x.Len())
-		for i := range elements {
-			if elements[i], err = reduce(x.Index(i), y.Index(i)); err != nil {
-				return nil, err
-			}
-		}
-		return starlark.NewList(elements), nil
-	}
-}
-
-func (r *scriptRank) toReducer(value starlark.Value) (reducer, error) {
-	switch value := value.(type) {
-	case nil:
-		return reducers[0], nil
-	case starlark.String:
-		if i := slices.Index(reducerNames, string(value)); i >= 0 {
-			return reducers[i], nil
-		}
-		return nil, hint.Unknown("op", string(value), reducerNames)
-	case starlark.Callable:
-		// Any rank may be the one to call it, so it gets a thread of its own and may not print.
-		env := *r.run.env
-		env.Print = func(string) {}
-		return func(a, b starlark.Value) (starlark.Value, error) {
-			return lang.Call(env.NewThread(), value, starlark.Tuple{a, b}, nil)
-		}, lang.Freeze(value)
-	}
-	return nil, fmt.Errorf("got %s, want a name such as \"max\", or a function of two values", value.Type())
 }

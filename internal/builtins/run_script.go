@@ -28,6 +28,7 @@ type scriptRun struct {
 	programs  []scriptProgram
 	shards    []scriptShard
 	meetings  meetings
+	reducers  []reducer
 }
 
 // scriptShard is the state that scripts which never run at once share.
@@ -65,7 +66,7 @@ func (s *scriptRun) prepare(env *lang.Env, job *runtime.Job) (cleanUp func(), er
 		return nil, errors.New("missing argument for ranks")
 	}
 	s.env, s.platform, s.seed, s.hasFaults = env, &job.Platform, job.Seed, job.Faults != nil
-	s.env.InRank = true
+	s.env.InRank, s.reducers = true, newReducers(env)
 	s.returns = make([]starlark.Value, job.Ranks)
 	s.programs = make([]scriptProgram, job.Ranks)
 	s.shards = make([]scriptShard, max(job.Cores, 1))

@@ -82,6 +82,26 @@ func TestOutputIsTheSameForAnyCoresRecordingAndRunAhead(t *testing.T) {
 	check("one operation ahead", transcript(plain, 2))
 }
 
+// A run this large prefetches, which reads the state of ranks whose turn is still to come.
+func TestALargeRunIsTheSameForAnyCores(t *testing.T) {
+	const script = `
+def app(comm):
+    for step, size in enumerate([8, 200 * KiB]):
+        comm.compute(comm.random() * 5 * us)
+        requests = [comm.irecv((comm.rank - 700) % comm.size), comm.isend((comm.rank + 700) % comm.size, size), comm.ibarrier()]
+        comm.allreduce(8)
+        comm.waitall(requests)
+
+for changes, faults in [({}, []), ({"collectives": "nic"}, []), ({"progress": "library"}, [kill_node(at = 30 * us)])]:
+    r = run(app, machine("xt5", **changes), ranks = 2100, ranks_per_node = 3, faults = faults, on_failure = "hole")
+    print(r.time, r.messages, r.cancelled, r.waits())
+`
+	one, two := transcript(script, 1), transcript(script, 2)
+	if one != two || strings.Contains(one, "Traceback") {
+		t.Errorf("one core gives\n%s\nand two\n%s", one, two)
+	}
+}
+
 func BenchmarkWorkloads(b *testing.B) {
 	source, err := os.ReadFile(filepath.Join("..", "..", "benchmarks", "workloads.star"))
 	if err != nil {

@@ -156,16 +156,11 @@ func (w *gridWiring) route(links []int, src, dst int32) []int {
 		if steps < 0 {
 			steps, step, backward = -steps, -1, 1
 		}
-		for range steps {
-			links = append(links, (router*len(w.Dims)+d)*2+backward)
-			next := at + step
-			if next == size {
-				next = 0
-			} else if next < 0 {
-				next = size - 1
+		for stride, perRouter := step*w.strides[d], 2*len(w.Dims); steps > 0; steps-- {
+			links = append(links, router*perRouter+2*d+backward)
+			if at, router = at+step, router+stride; uint(at) >= uint(size) {
+				at, router = at-step*size, router-stride*size
 			}
-			router += (next - at) * w.strides[d]
-			at = next
 		}
 	}
 	return links

@@ -3,6 +3,7 @@ package fabric
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"commlab/internal/sim"
 )
@@ -14,14 +15,14 @@ type Transfer[P any] struct {
 	Order    uint64 // breaks ties of time
 	Bytes    int64
 	Duration sim.Time // of all its bytes at the NIC's rate
-	Payload  P
+	Payload  *P
 }
 
 // Passage says when a transfer's first and last bytes got through the links,
 // latency left out. A transfer that moves in one piece has one Passage; any
 // other has one for its head and later one for its tail.
 type Passage[P any] struct {
-	Payload          P
+	Payload          *P
 	Head, Tail       sim.Time
 	Delay            sim.Time // of its hops, as Network.Delay gives it
 	HasHead, HasTail bool
@@ -41,7 +42,8 @@ type Links[P any] struct {
 	flows   []flow[P]
 	spare   []int32 // unused places in flows
 	agenda  agenda
-	route   []int
+	batch   []routedTurn    // taken from it, in order
+	routes  []int           // of the batch
 	slowed  map[int]float64 // factors, by link
 }
 
@@ -61,7 +63,12 @@ type flow[P any] struct {
 	src, dst    int32
 	bytes, done int64
 	duration    sim.Time
-	payload     P
+	payload     *P
+}
+
+type routedTurn struct {
+	turn
+	first, end int // of its route in Links.routes
 }
 
 // NewLinks starts with all links idle. Links is not safe for concurrent use.
@@ -74,6 +81,8 @@ func NewLinks[P any](network *Network) *Links[P] {
 func (l *Links[P]) Inject(t Transfer[P]) {
 	index := int32(len(l.flows))
 	if last := len(l.spare) - 1; last >= 0 {
+		const ahead = 8
+		sim.Prefetch(&l.flows[l.spare[max(last-ahead, 0)]])
 		index, l.spare = l.spare[last], l.spare[:last]
 	} else {
 		l.flows = append(l.flows, flow[P]{})
@@ -88,38 +97,82 @@ func (l *Links[P]) Next() sim.Time { return l.agenda.next() }
 // Settle handles all activity before until, in order of time and Order. No time
 // in a Passage is earlier than the activity that gave it.
 func (l *Links[P]) Settle(until sim.Time, emit func(Passage[P])) {
-	for turn, ok := l.agenda.take(until); ok; turn, ok = l.agenda.take(until) {
-		f := &l.flows[turn.flow]
-		first := f.done == 0
-		head, through := l.advance(f, turn.time)
-		passage := Passage[P]{Payload: f.payload, Delay: l.network.delayOf(len(l.route))}
-		if first {
-			passage.Head, passage.HasHead = head, true
-		}
-		if f.done == f.bytes {
-			passage.Tail, passage.HasTail = through, true
-			*f = flow[P]{}
-			l.spare = append(l.spare, turn.flow)
-		} else {
-			turn.time = through
-			l.agenda.add(turn)
-		}
-		if passage.HasHead || passage.HasTail {
-			emit(passage)
+	for l.takeBatch(until) {
+		for i := 0; i < len(l.batch); i++ {
+			l.serve(l.batch[i], emit)
 		}
 	}
 }
 
+// takeBatch takes the next few turns, and asks for their memory all at once.
+func (l *Links[P]) takeBatch(until sim.Time) bool {
+	const batchSize = 32
+	for l.batch = l.batch[:0]; len(l.batch) < batchSize; {
+		t, ok := l.agenda.take(until)
+		if !ok {
+			break
+		}
+		l.batch = append(l.batch, routedTurn{turn: t})
+		sim.Prefetch(&l.flows[t.flow])
+	}
+	l.routes = l.routes[:0]
+	for i := range l.batch {
+		t := &l.batch[i]
+		f := &l.flows[t.flow]
+		sim.Prefetch(f.payload)
+		t.first = len(l.routes)
+		l.routes = l.network.wiring.route(l.routes, f.src, f.dst)
+		t.end = len(l.routes)
+		for _, number := range l.routes[t.first:] {
+			sim.Prefetch(l.link(number))
+		}
+	}
+	return len(l.batch) > 0
+}
+
+func (l *Links[P]) serve(t routedTurn, emit func(Passage[P])) {
+	f := &l.flows[t.flow]
+	first := f.done == 0
+	head, through := l.advance(f, l.routes[t.first:t.end], t.time)
+	passage := Passage[P]{Payload: f.payload, Delay: l.network.delayOf(t.end - t.first)}
+	if first {
+		passage.Head, passage.HasHead = head, true
+	}
+	if f.done == f.bytes {
+		passage.Tail, passage.HasTail = through, true
+		*f = flow[P]{}
+		l.spare = append(l.spare, t.flow)
+	} else {
+		l.again(t, through)
+	}
+	if passage.HasHead || passage.HasTail {
+		emit(passage)
+	}
+}
+
+// again gives a flow whose turn is being served its next, which may fall within the batch.
+func (l *Links[P]) again(next routedTurn, at sim.Time) {
+	next.time = at
+	place := len(l.batch)
+	for compareTurns(l.batch[place-1].turn, next.turn) > 0 {
+		place--
+	}
+	if place == len(l.batch) {
+		l.agenda.add(next.turn)
+	} else {
+		l.batch = slices.Insert(l.batch, place, next)
+	}
+}
+
 // advance moves a flow's next quantum, which enters now.
-func (l *Links[P]) advance(f *flow[P], now sim.Time) (head, through sim.Time) {
+func (l *Links[P]) advance(f *flow[P], route []int, now sim.Time) (head, through sim.Time) {
 	cfg := &l.network.cfg
-	l.route = l.network.wiring.route(l.route[:0], f.src, f.dst)
 	var service sim.Time
-	if len(l.route) > 0 {
+	if len(route) > 0 {
 		service = sim.AtRate(f.bytes, cfg.LinkBandwidth)
 	}
 	pace := max(service, f.duration)
-	shared := cfg.Contention && cfg.LinkBandwidth > 0 && len(l.route) > 0
+	shared := cfg.Contention && cfg.LinkBandwidth > 0 && len(route) > 0
 	bytes := f.bytes
 	if shared && bytes > cfg.Quantum {
 		bytes = min(max(cfg.Quantum, f.bytes/mostQuanta), f.bytes-f.done)
@@ -129,7 +182,7 @@ func (l *Links[P]) advance(f *flow[P], now sim.Time) (head, through sim.Time) {
 	}
 	f.done += bytes
 	head, through = now, now.Plus(pace)
-	for _, number := range l.route {
+	for _, number := range route {
 		link, start, busy := l.link(number), now, service
 		link.bytes += bytes
 		if len(l.slowed) > 0 {

@@ -24,16 +24,16 @@ type crossing struct{ Head, Tail sim.Time }
 func settle(network *Network, window sim.Time, transfers ...Transfer[int]) ([]crossing, []Usage) {
 	links, crossings := NewLinks[int](network), make([]crossing, len(transfers))
 	for i, transfer := range transfers {
-		transfer.Payload, transfer.Order = i, uint64(i)
+		transfer.Payload, transfer.Order = &i, uint64(i)
 		links.Inject(transfer)
 	}
 	for links.Next() != sim.Never {
 		links.Settle(links.Next()+window, func(p Passage[int]) {
 			if p.HasHead {
-				crossings[p.Payload].Head = p.Head
+				crossings[*p.Payload].Head = p.Head
 			}
 			if p.HasTail {
-				crossings[p.Payload].Tail = p.Tail
+				crossings[*p.Payload].Tail = p.Tail
 			}
 		})
 	}

@@ -17,6 +17,11 @@ func guardComparison(env *Env, left starlark.Value) (starlark.Value, error) {
 	return left, nil
 }
 
+// Compare is starlark.Compare, but can be stopped.
+func (env *Env) Compare(op syntax.Token, x, y starlark.Value) (bool, error) {
+	return (&meter{env: env}).compare(op, x, y, starlark.CompareLimit)
+}
+
 // A comparand has its value's Type, so Starlark asks it to compare itself with another such value.
 type comparand struct {
 	starlark.Value

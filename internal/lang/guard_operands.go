@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -98,7 +99,15 @@ func (s sized) Binary(op syntax.Token, other starlark.Value, side starlark.Side)
 	if side == starlark.Right {
 		x, y = y, x
 	}
-	if err := s.env.checkResult(op, x, y); err != nil {
+	return s.env.Binary(op, x, y)
+}
+
+// Binary is starlark.Binary, unless the result would be too large or the script has been stopped.
+func (env *Env) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
+	if env.Context.Err() != nil {
+		return nil, context.Cause(env.Context)
+	}
+	if err := env.checkResult(op, x, y); err != nil {
 		return nil, err
 	}
 	return starlark.Binary(op, x, y)

@@ -71,7 +71,7 @@ func (p *Process) Icollective(site Site, spec *Collective) (*Request, Choice) {
 	if p.survival != nil {
 		p.survival.track(&c.Request)
 	}
-	p.call.posting = &c.Request
+	p.call.posting, p.call.inCollective = &c.Request, !spec.Nonblocking
 
 	comm := spec.Comm
 	c.comm, c.call, c.method, c.tag = comm, spec.Call, spec.Method, int32(comm.collectives&math.MaxInt32)

@@ -30,6 +30,7 @@ func (p *Process) getRequest(forStep bool) *Request {
 	if r := p.kept.requests; r != nil && (!forStep || pool.free == nil) {
 		p.kept.requests = r.next
 		p.kept.requestCount--
+		sim.Prefetch(r.next)
 		return r
 	}
 	r := pool.free
@@ -37,6 +38,7 @@ func (p *Process) getRequest(forStep bool) *Request {
 		return &pool.fresh.Make(1)[0]
 	}
 	pool.free = r.next
+	sim.Prefetch(r.next)
 	return r
 }
 
@@ -63,6 +65,7 @@ func (p *Process) getMessage(forStep bool) *message {
 	}
 	if m := p.kept.messages; m != nil && (!forStep || pool.free == nil) {
 		p.kept.messages = m.next
+		sim.Prefetch(m.next)
 		if forStep {
 			p.kept.messageRoom++
 			pool.room++
@@ -75,6 +78,7 @@ func (p *Process) getMessage(forStep bool) *message {
 		return &pool.fresh.Make(1)[0]
 	}
 	pool.free = m.next
+	sim.Prefetch(m.next)
 	pool.room++
 	return m
 }

@@ -16,6 +16,8 @@ type App interface {
 	// Killed tells that a fault has stopped the process. If it respawns, Respawned follows when it starts again.
 	Killed(respawns bool)
 	Respawned()
+	// Warm may prefetch the App itself at sim.Near, and what its next steps need at sim.Next.
+	Warm(sim.Stage)
 }
 
 // Site numbers a place in a program. The library only passes it on.
@@ -100,6 +102,8 @@ type call struct {
 	drain   bool // a poll has been paid for, and the inbox is to be read
 	looking bool // it asks a question, which the lookout holds
 	spin    bool // the last call was a failed poll
+
+	inCollective bool // it waits for the collective that it posts
 }
 
 // Start gives the process its program, which begins at time 0.

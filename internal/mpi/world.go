@@ -111,6 +111,10 @@ func NewWorld(config Config, job Job) *World {
 		group:     &Group{Name: "world", Size: int32(len(job.NodeOf))},
 		instances: map[instanceKey]*instance{},
 	}
+	const ranksInCache = 2048
+	if len(w.processes) > ranksInCache {
+		w.engine.OutgrowsCache()
+	}
 	w.network = nic.NewNetwork(config.NIC, w.engine, job.Fabric)
 	for range w.engine.Shards() {
 		w.lanes = append(w.lanes, new(lane))

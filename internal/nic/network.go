@@ -12,16 +12,16 @@ type Network struct {
 	config    Config
 	engine    *sim.Engine
 	fabric    *fabric.Network
-	links     *fabric.Links[*Packet] // nil where there are none
-	injected  []injections           // by shard, since the last Settle
-	least     sim.Time               // the latency with which every packet travels
+	links     *fabric.Links[Packet] // nil where there are none
+	injected  []injections          // by shard, since the last Settle
+	least     sim.Time              // the latency with which every packet travels
 	gap       sim.Cost
 	plainRate float64 // of short messages, if it is all that their time on the wire depends on
 	varies    bool    // some packets take longer, and wait out the rest on arrival
 }
 
 type injections struct {
-	transfers []fabric.Transfer[*Packet]
+	transfers []fabric.Transfer[Packet]
 	_         [64]byte // keeps shards off each other's cache lines
 }
 
@@ -44,7 +44,7 @@ func NewNetwork(config Config, engine *sim.Engine, f *fabric.Network) *Network {
 		w.plainRate = config.Remote.Bandwidth.At(0)
 	}
 	if f.HasLinks() {
-		w.links = fabric.NewLinks[*Packet](f)
+		w.links = fabric.NewLinks[Packet](f)
 		w.injected = make([]injections, engine.Shards())
 	}
 	return w
@@ -71,12 +71,12 @@ func (w *Network) excessLatency(p *Packet) sim.Time {
 
 // carry takes a packet that starts to leave its NIC.
 func (w *Network) carry(n *NIC, p *Packet, start sim.Time) {
-	p.order = n.order(sim.FromNetwork)
+	p.order, p.brief = n.order(sim.FromNetwork), p.wire < w.least/2
 	if w.links == nil || p.Kind == Control {
 		n.shard.Schedule(p.toID, start.Plus(w.delay(n.id, p.toID)), p.order, (*head)(p))
 		return
 	}
-	t := fabric.Transfer[*Packet]{Start: start, Src: n.id, Dst: p.toID, Order: uint64(p.order), Duration: p.wire, Payload: p}
+	t := fabric.Transfer[Packet]{Start: start, Src: n.id, Dst: p.toID, Order: uint64(p.order), Duration: p.wire, Payload: p}
 	if p.Kind != Header {
 		t.Bytes = w.wireBytes(p.Bytes, p.Kind == data)
 	}
@@ -105,7 +105,7 @@ func (w *Network) Settle() sim.Time {
 	return w.links.Next()
 }
 
-func (w *Network) emerge(passage fabric.Passage[*Packet]) {
+func (w *Network) emerge(passage fabric.Passage[Packet]) {
 	p := passage.Payload
 	delay, order := w.least.Plus(passage.Delay), p.order
 	shard := w.engine.ShardOf(p.toID)

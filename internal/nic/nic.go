@@ -22,7 +22,11 @@ const (
 func (k Kind) ordered() bool { return k == Header || k == Short }
 
 // Receiver is told when the whole of its packet has arrived.
-type Receiver interface{ Arrived(*Packet) }
+type Receiver interface {
+	Arrived(*Packet)
+	// Warm is as for a sim.Handler.
+	Warm(sim.Stage)
+}
 
 // Packet is one unit on the wire. It must not change until it has arrived.
 type Packet struct {
@@ -32,6 +36,7 @@ type Packet struct {
 
 	queued  bool // at the receiving NIC, behind a packet whose tail is still in the fabric
 	partial bool // its head has arrived, and its tail's time is not known
+	brief   bool // on the wire
 	toID    int32
 	order   sim.Order
 	to      *NIC

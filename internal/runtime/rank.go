@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"unsafe"
+
 	"commlab/internal/coll"
 	"commlab/internal/mpi"
 	"commlab/internal/sim"
@@ -120,6 +122,18 @@ func (r *rank) Step() {
 	default:
 		r.doCompletion(op)
 	}
+}
+
+// Warm implements mpi.App.
+func (r *rank) Warm(stage sim.Stage) {
+	const someBytes, someSlots, someCalls = 64, 12, 4
+	if stage == sim.Near {
+		sim.PrefetchFrom(r, unsafe.Offsetof(r.program))
+		return
+	}
+	sim.PrefetchAll(r.tape.bytes[r.next:], someBytes)
+	sim.PrefetchAll(r.slots, someSlots)
+	sim.PrefetchAll(r.calls.entries, someCalls)
 }
 
 // refill asks the Program for operations, and reports whether there are any.

@@ -4,7 +4,7 @@ import "math/bits"
 
 const (
 	calendarSlots = 1024
-	blockEvents   = 42
+	blockEvents   = 170 // which makes a block 8 KiB
 )
 
 // block is a piece of one window's events. Blocks are reused, so memory follows

@@ -7,6 +7,7 @@ type Engine struct {
 	shards    []*Shard
 	perShard  int32
 	lookahead Time
+	large     bool
 	half      int // of the outboxes, that is filling
 	start     Time
 	end       moment
@@ -28,6 +29,9 @@ func NewEngine(nodes, shards int, lookahead Time) *Engine {
 	}
 	return e
 }
+
+// OutgrowsCache says that the nodes' state is too large for the cache, so that handlers are worth warming.
+func (e *Engine) OutgrowsCache() { e.large = true }
 
 // Shards is how many shards there are.
 func (e *Engine) Shards() int { return len(e.shards) }

@@ -34,6 +34,8 @@ func (o Order) Source() int32 { return int32(o >> sequenceBits % MaxNodes) }
 type Handler interface {
 	// Fire runs at the event's time, on the shard that owns its node.
 	Fire()
+	// Warm may prefetch what Fire will need. It may not be called at all.
+	Warm(Stage)
 }
 
 type event struct {

@@ -18,9 +18,10 @@ type Shard struct {
 	outbox   [2][]*block // for each other shard; one half fills while the other is read
 	sent     moment      // the earliest event in the half that is filling
 
-	due  []*filed // for each of its nodes, the events of this window
-	busy []int32  // the places in due that have some, in order
-	load int      // events in the last window
+	due          []*filed // for each of its nodes, the events of this window
+	busy         []int32  // the places in due that have some, in order
+	cold, toWarm []*filed // see prefetch.go
+	load         int      // events in the last window
 
 	_ [64]byte // keeps shards off each other's cache lines
 }
@@ -79,12 +80,13 @@ func (s *Shard) runWindow(start Time, end moment) {
 	s.collectMail()
 	events := s.calendar.take(start, end)
 	s.groupByNode(events)
+	s.planWarming()
 	for _, place := range s.busy {
 		s.node = s.from + place
 		// The earliest needs no heap, and most nodes have no other.
-		first := s.due[place]
+		first, count := s.due[place], 1
 		s.due[place] = nil
-		for next := first.sibling; next != nil; {
+		for next := first.sibling; next != nil; count++ {
 			e := next
 			if next = e.sibling; e.before(&first.event) {
 				e, first = first, e
@@ -92,13 +94,16 @@ func (s *Shard) runWindow(start Time, end moment) {
 			s.local.push(&e.event)
 		}
 		s.now = moment{first.at, first.round}
-		first.handler.Fire()
-		for len(s.local) > 0 {
-			first := &s.local[0]
-			handler := first.handler
-			s.now = moment{first.at, first.round}
+		for handler := first.handler; ; count-- {
+			if len(s.cold) >= warmAhead && count > 0 {
+				s.warm()
+			}
+			if handler.Fire(); len(s.local) == 0 {
+				break
+			}
+			next := &s.local[0]
+			handler, s.now = next.handler, moment{next.at, next.round}
 			s.local.drop()
-			handler.Fire()
 		}
 	}
 	s.calendar.recycle(&events)

@@ -61,8 +61,11 @@ type Scanner struct {
 	// The file is read in pieces of whole lines, each of which makes one string.
 	pieces     *bufio.Scanner
 	size       int // of the buffer, until it has been made
+	searched   int // bytes of the buffer that hold no line ending
 	line, rest string
 }
+
+const longestLine = 64 << 20
 
 // NewScanner reads r, which errors call path.
 func NewScanner(path string, r io.Reader) *Scanner { return NewScannerSize(path, r, 64<<10) }
@@ -70,7 +73,7 @@ func NewScanner(path string, r io.Reader) *Scanner { return NewScannerSize(path,
 // NewScannerSize reads about so many bytes at a time.
 func NewScannerSize(path string, r io.Reader, size int) *Scanner {
 	s := &Scanner{Position: Position{Path: path}, pieces: bufio.NewScanner(&decoder{raw: r}), size: size}
-	s.pieces.Split(wholeLines)
+	s.pieces.Split(s.wholeLines)
 	return s
 }
 
@@ -94,15 +97,20 @@ func (d *decoder) Read(p []byte) (int, error) {
 	return d.decoded.Read(p)
 }
 
-func wholeLines(data []byte, atEOF bool) (advance int, piece []byte, err error) {
+func (s *Scanner) wholeLines(data []byte, atEOF bool) (advance int, piece []byte, err error) {
 	end := len(data)
 	if !atEOF {
 		// A return at the very end may be half of a line ending.
-		end = bytes.LastIndexAny(bytes.TrimSuffix(data, []byte("\r")), "\r\n") + 1
+		sure := bytes.TrimSuffix(data, []byte("\r"))
+		last := bytes.LastIndexAny(sure[s.searched:], "\r\n")
+		if end = s.searched + last + 1; last < 0 {
+			end, s.searched = 0, len(sure)
+		}
 	}
 	if end == 0 {
 		return 0, nil, nil
 	}
+	s.searched = 0
 	return end, data[:end], nil
 }
 
@@ -124,7 +132,6 @@ func (s *Scanner) Scan() bool {
 var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func (s *Scanner) nextPiece() bool {
-	const longestLine = 64 << 20
 	if s.size > 0 {
 		s.pieces.Buffer(make([]byte, s.size), longestLine)
 		s.size = 0
@@ -148,7 +155,11 @@ func (s *Scanner) Text() string { return strings.TrimPrefix(s.line, byteOrderMar
 
 // Err is what stopped Scan, unless that was the end of the file.
 func (s *Scanner) Err() error {
-	if err := s.pieces.Err(); err != nil {
+	err := s.pieces.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = fmt.Errorf("this line is over %d MiB long; is the file text?", longestLine>>20)
+	}
+	if err != nil {
 		return Position{s.Path, s.Line + 1}.Errorf("%w", err)
 	}
 	return nil

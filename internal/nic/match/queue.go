@@ -3,7 +3,11 @@
 // through an index, so the simulator does not pay what it charges.
 package match
 
-import "slices"
+import (
+	"slices"
+
+	"commlab/internal/sim"
+)
 
 // Any is the wildcard for a source or a tag.
 const Any = -1
@@ -73,6 +77,19 @@ func (q *Queue[T]) Peek(c Config, key Envelope) (item *T, depth int) {
 		return nil, depth
 	}
 	return q.entries[slot].item, depth
+}
+
+// Warm asks for the first entries to be brought into the cache.
+func (q *Queue[T]) Warm() { sim.PrefetchAll(q.entries[:cap(q.entries)], short) }
+
+// Guess is what a search would find among the first few entries, or nil.
+func (q *Queue[T]) Guess(key Envelope) *T {
+	for i := range min(len(q.entries), short) {
+		if e := &q.entries[i]; e.matches(key) {
+			return e.item
+		}
+	}
+	return nil
 }
 
 // Take is Peek, and removes the entry.
