@@ -8,7 +8,6 @@ import (
 
 	"commlab/internal/mpi"
 	"commlab/internal/sim"
-	"commlab/internal/table"
 )
 
 // deadlock reports a run in which no rank can go on. evidence, if any, says how that is known.
@@ -23,7 +22,7 @@ func (r *run) deadlock(evidence string) error {
 			}
 		}
 	}
-	heading := fmt.Sprintf("deadlock: %d of %s can never finish", len(stuck), table.Quantity(len(r.ranks), "rank"))
+	heading := fmt.Sprintf("deadlock: %d of %s can never finish", len(stuck), counted(len(r.ranks), "rank"))
 	if last > 0 {
 		heading += ", as of " + showTime(last)
 	}
@@ -142,7 +141,7 @@ func (r *run) nearMisses(stuck []int32) (lines []string) {
 	for _, key := range groups.keys[:min(len(groups.keys), mostShown)] {
 		line := examples[key]
 		if others := len(groups.ranks[key]) - 1; others > 0 {
-			line += fmt.Sprintf(" (likewise %s)", table.Quantity(others, "other rank"))
+			line += fmt.Sprintf(" (likewise %s)", counted(others, "other rank"))
 		}
 		lines = append(lines, line)
 	}

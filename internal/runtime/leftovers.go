@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"commlab/internal/mpi"
-	"commlab/internal/table"
 )
 
 // held lists the requests that the Program holds, oldest first: the slots' own order depends on the run-ahead.
@@ -56,9 +55,9 @@ func (r *run) leftovers() (unreceived int64, warnings []string) {
 		}
 	}
 	for _, k := range groups.keys[:min(len(groups.keys), mostGroups)] {
-		text := fmt.Sprintf("%s sent here never received; the first is %s", table.Quantity(counts[k], "message"), examples[k])
+		text := fmt.Sprintf("%s sent here never received; the first is %s", counted(counts[k], "message"), examples[k])
 		if !k.message {
-			text = fmt.Sprintf("%s posted here (%s, on %s) never completed by a wait or a test", table.Quantity(counts[k], "request"), examples[k], groups.ranks[k])
+			text = fmt.Sprintf("%s posted here (%s, on %s) never completed by a wait or a test", counted(counts[k], "request"), examples[k], groups.ranks[k])
 		}
 		warnings = append(warnings, fmt.Sprintf("%s: %s", r.sites.at(k.site), text))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"commlab/internal/fabric"
 	"commlab/internal/sim"
-	"commlab/internal/table"
 )
 
 // Order is how ranks are dealt to a job's nodes.
@@ -46,7 +45,7 @@ func place(job *Job) (*placement, error) {
 	}
 	if job.RanksPerNode > platform.CoresPerNode {
 		return nil, fmt.Errorf("ranks_per_node = %d, but a node of %s has %s; lower it, or set cores_per_node on the machine",
-			job.RanksPerNode, platform.Name, table.Quantity(platform.CoresPerNode, "core"))
+			job.RanksPerNode, platform.Name, counted(platform.CoresPerNode, "core"))
 	}
 	if job.Placement.Nodes != nil {
 		return placeOnList(job)
@@ -61,7 +60,7 @@ func place(job *Job) (*placement, error) {
 	nodes := divideUp(job.Ranks, perNode)
 	if platform.Nodes > 0 && nodes > platform.Nodes {
 		return nil, fmt.Errorf("%d ranks at %d a node need %d nodes, but %s has %d of %s; use at most %d ranks, or set nodes or cores_per_node on the machine",
-			job.Ranks, perNode, nodes, platform.Name, platform.Nodes, table.Quantity(platform.CoresPerNode, "core"), platform.Nodes*perNode)
+			job.Ranks, perNode, nodes, platform.Name, platform.Nodes, counted(platform.CoresPerNode, "core"), platform.Nodes*perNode)
 	}
 	p := &placement{make([]int32, job.Ranks), fabric.Partition(platform.Fabric, nodes), perNode}
 	for rank := range p.nodeOf {
@@ -84,7 +83,7 @@ func placeOnList(job *Job) (*placement, error) {
 			perEntry = divideUp(job.Ranks, len(list))
 		}
 		if perEntry*len(list) < job.Ranks {
-			return nil, fmt.Errorf("placement lists %s, too few for %d ranks", table.Quantity(len(list), "node"), job.Ranks)
+			return nil, fmt.Errorf("placement lists %s, too few for %d ranks", counted(len(list), "node"), job.Ranks)
 		}
 	} else if job.RanksPerNode > 1 && len(slices.Compact(slices.Sorted(slices.Values(list)))) == len(list) {
 		perEntry = job.RanksPerNode

@@ -1,6 +1,9 @@
 package runtime
 
 import (
+	"fmt"
+
+	"commlab/internal/hint"
 	"commlab/internal/sim"
 	"commlab/internal/table"
 )
@@ -69,3 +72,8 @@ func entryOf[K comparable, V any](m map[K]*V, key K) *V {
 func showTime(t sim.Time) string { return table.Seconds.Format(t.Seconds()) }
 
 func showBytes(n int64) string { return table.Bytes.Format(float64(n)) }
+
+// counted leaves the digits ungrouped, like the ranks beside which it stands.
+func counted[N int | int64](n N, noun string) string {
+	return fmt.Sprintf("%d %s", n, hint.Plural(n, noun))
+}
