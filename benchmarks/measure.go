@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ type bench struct {
 	scratch, binary, logGOPSim string
 	repeat                     int
 	row                        string
+	inGOAL                     workload
 	err                        error
 }
 
@@ -73,17 +75,30 @@ func (b *bench) fastest(times, cores int, args ...string) (best cost) {
 
 func (b *bench) best(cores int, args ...string) cost { return b.fastest(b.repeat, cores, args...) }
 
-func (w workload) arguments(more []string) []string {
-	return append([]string{"run", "benchmarks/workloads.star", "workload=" + w.name, fmt.Sprint("ranks=", w.ranks)}, more...)
+const workloads = "benchmarks/workloads.star"
+
+func (w workload) arguments(script string, more []string) []string {
+	return append([]string{"run", script, "workload=" + w.name, fmt.Sprint("ranks=", w.ranks)}, more...)
 }
 
 func (b *bench) commlab(w workload, cores int, more ...string) cost {
-	return b.best(cores, w.arguments(more)...)
+	return b.best(cores, w.arguments(workloads, more)...)
+}
+
+// varied is the halo with a loop that reads its counter, so that its script must run every step.
+func (b *bench) varied(w workload, more ...string) cost {
+	source, err := os.ReadFile(workloads)
+	changed := strings.NewReplacer("for _ in range(STEPS)", "for step in range(STEPS)", "compute(100 * us)", "compute(100 * us if step >= 0 else 0)").Replace(string(source))
+	path := filepath.Join(b.scratch, "varied.star")
+	if err := cmp.Or(err, os.WriteFile(path, []byte(changed), 0o666)); err != nil {
+		b.fail(err)
+	}
+	return b.best(oneCore, w.arguments(path, more)...)
 }
 
 // once is for runs that are too long to repeat.
 func (b *bench) once(w workload, cores int, more ...string) cost {
-	return b.fastest(1, cores, w.arguments(more)...)
+	return b.fastest(1, cores, w.arguments(workloads, more)...)
 }
 
 // smpi uses SMPI's fastest setting, the constant network model. The cost is zero if SMPI is not installed.
@@ -100,23 +115,34 @@ func (b *bench) smpi(w workload) cost {
 	return launch(w.ranks)
 }
 
-// logGOPS leaves out writing and converting the input. The cost is zero if no binary was given.
-func (b *bench) logGOPS(w workload) cost {
+// peerCost is what LogGOPSim takes: to convert a GOAL file, and then to simulate it.
+type peerCost struct{ converting, simulating cost }
+
+// logGOPS is zero if no binary was given.
+func (b *bench) logGOPS(w workload) peerCost {
 	if b.logGOPSim == "" {
-		return cost{}
+		return peerCost{}
 	}
-	text, binary := filepath.Join(b.scratch, "workload.goal"), filepath.Join(b.scratch, "workload.bin")
-	file, err := os.Create(text)
+	text, binary := b.goalFile(w), filepath.Join(b.scratch, "workload.bin")
+	defer os.Remove(binary)
+	converting := b.time(exec.Command(filepath.Join(filepath.Dir(b.logGOPSim), "txt2bin"), "-i", text, "-o", binary))
+	return peerCost{converting, b.time(exec.Command(b.logGOPSim, "-f", binary))}
+}
+
+// goalFile writes a workload as GOAL. Only the latest is kept, as one takes gigabytes.
+func (b *bench) goalFile(w workload) (path string) {
+	path = filepath.Join(b.scratch, "workload.goal")
+	if b.inGOAL == w {
+		return path
+	}
+	file, err := os.Create(path)
 	if err != nil {
 		b.fail(err)
-		return cost{}
+		return path
 	}
-	defer os.Remove(binary)
-	defer os.Remove(text)
 	defer file.Close()
 	generate := exec.Command("python3", "benchmarks/goal-workloads.py", w.name, strconv.Itoa(w.ranks))
-	generate.Stdout = file
+	generate.Stdout, b.inGOAL = file, w
 	b.time(generate)
-	b.time(exec.Command(filepath.Join(filepath.Dir(b.logGOPSim), "txt2bin"), "-i", text, "-o", binary))
-	return b.time(exec.Command(b.logGOPSim, "-f", binary))
+	return path
 }

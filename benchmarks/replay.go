@@ -7,32 +7,43 @@ import (
 	"strings"
 )
 
-// replayedHalo compares the halo of workloads.star with its recording and its GOAL
-// file. A replay's cost includes reading and checking its trace.
-func replayedHalo(b *bench) {
-	const side, steps = 16, 10
-	recording, goal := filepath.Join(b.scratch, "halo.trace"), filepath.Join(b.scratch, "halo.goal")
-	if err := writeHaloRecording(recording, side, steps); err != nil {
+const side, steps = 32, 10
+
+var replayedHalo = workload{"halo", side * side * side}
+
+// replay includes reading and checking the trace.
+func (b *bench) replay(path string) cost {
+	return b.best(oneCore, "-e", fmt.Sprintf("r = run(replay(%q), loggp(2500 * ns, 1500 * ns, 1000 * ns, 6 * ns)); print(r.messages, r.time)", path))
+}
+
+func replayedRecording(b *bench) {
+	path := filepath.Join(b.scratch, "halo.trace")
+	defer os.RemoveAll(path)
+	if err := writeHaloRecording(path); err != nil {
 		b.fail(err)
 	}
-	replay := func(path, options string) string {
-		return fmt.Sprintf("r = run(replay(%q), loggp(2500 * ns, 1500 * ns, 1000 * ns, 6 * ns)%s); print(r.messages, r.time)", path, options)
+	own := b.replay(path)
+	if script := b.once(replayedHalo, oneCore); own.output != script.output {
+		b.fail(fmt.Errorf("the recording gave %q, and the script %q", own.output, script.output))
 	}
-	script, recorded := b.commlab(workload{"halo", side * side * side}, oneCore), b.best(oneCore, "-e", replay(recording, ""))
-	if recorded.output != script.output {
-		b.fail(fmt.Errorf("the recording gave %q, and the script %q", recorded.output, script.output))
-	}
-	b.perMessage("a recording against the script", recorded, script, 1)
-	b.fastest(1, oneCore, "-e", replay(recording, `, record = ["goal"]`)+fmt.Sprintf("; r.save_goal(%q)", goal))
-	b.perMessage("GOAL against the script", b.best(oneCore, "-e", replay(goal, "")), script, 1)
+	b.againstBothSteps(own)
+}
+
+func replayedGOAL(b *bench) { b.againstBothSteps(b.replay(b.goalFile(replayedHalo))) }
+
+// againstBothSteps sets a replay beside LogGOPSim, and beside that with the reading of its text.
+func (b *bench) againstBothSteps(own cost) {
+	peer := b.logGOPS(replayedHalo)
+	b.against("LogGOPSim", own, peer.simulating, 4, 3)
+	b.against("txt2bin and LogGOPSim", own, cost{cpu: peer.converting.cpu + peer.simulating.cpu}, 4, 0)
 }
 
 // writeHaloRecording writes what the recorder would, for a periodic cube of ranks.
-func writeHaloRecording(directory string, side, steps int) error {
+func writeHaloRecording(directory string) error {
 	if err := os.MkdirAll(directory, 0o777); err != nil {
 		return err
 	}
-	ranks := side * side * side
+	ranks := replayedHalo.ranks
 	for rank := range ranks {
 		var peers []int
 		for stride := 1; stride < ranks; stride *= side {

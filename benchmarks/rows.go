@@ -13,13 +13,20 @@ var rows = []struct {
 		b.against("SMPI", b.commlab(w, oneCore), b.smpi(w), 60, 0)
 	}},
 	{"halo", againstLogGOPSim(workload{"halo", 32768})},
+	{"halo-varied", func(b *bench) {
+		w := workload{"halo", 32768}
+		b.against("LogGOPSim", b.varied(w), b.logGOPS(w).simulating, 4, 3)
+		w.ranks = 4096
+		b.against("SMPI", b.varied(w), b.smpi(w), 60, 0)
+		b.growth(b.varied(w), b.varied(w, "steps=100"))
+	}},
 	{"allreduce", againstLogGOPSim(workload{"allreduce", 32768})},
 	{"alltoall", againstLogGOPSim(workload{"alltoall", 4096})},
 	{"fanin", func(b *bench) {
 		w := workload{"fanin", 32768}
 		own := b.commlab(w, oneCore)
 		b.against("SMPI", own, b.smpi(w), 50, 0)
-		b.against("LogGOPSim", own, b.logGOPS(w), 50, 0)
+		b.against("LogGOPSim", own, b.logGOPS(w).simulating, 50, 0)
 		// n log n grows by a third more than n does.
 		b.perMessage("1,048,576 ranks against 32,768", b.commlab(workload{"fanin", 1 << 20}, oneCore), own, 20.0/15)
 	}},
@@ -38,10 +45,11 @@ var rows = []struct {
 	{"steps", func(b *bench) {
 		w := workload{"halo", 4096}
 		ten, hundred, thousand := b.commlab(w, oneCore), b.commlab(w, oneCore, "steps=100"), b.once(w, oneCore, "steps=1000")
-		b.atMost(fmt.Sprintf("100 steps %.2f s, 10 steps %.2f s", hundred.cpu, ten.cpu), hundred.cpu/ten.cpu, 11)
+		b.growth(ten, hundred)
 		b.atMost(fmt.Sprintf("1,000 steps %.0f MiB, 100 steps %.0f MiB", thousand.memory/mebibyte, hundred.memory/mebibyte), thousand.memory/hundred.memory, 1.1)
 	}},
-	{"replay", replayedHalo},
+	{"recording", replayedRecording},
+	{"goal", replayedGOAL},
 	{"cores", func(b *bench) {
 		w := workload{"halo", 32768}
 		b.speedUp("one run", b.commlab(w, oneCore), b.commlab(w, twoCores), 1.5)
@@ -54,7 +62,7 @@ var rows = []struct {
 }
 
 func againstLogGOPSim(w workload) func(*bench) {
-	return func(b *bench) { b.against("LogGOPSim", b.commlab(w, oneCore), b.logGOPS(w), 4, 3) }
+	return func(b *bench) { b.against("LogGOPSim", b.commlab(w, oneCore), b.logGOPS(w).simulating, 4, 3) }
 }
 
 func (b *bench) print(measured, ratio, target string, met bool) {
@@ -80,6 +88,10 @@ func (b *bench) against(name string, own, peer cost, faster, lessMemory float64)
 
 func (b *bench) atMost(measured string, ratio, target float64) {
 	b.print(measured, fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%.3g×", target), ratio <= target)
+}
+
+func (b *bench) growth(ten, hundred cost) {
+	b.atMost(fmt.Sprintf("100 steps %.2f s, 10 steps %.2f s", hundred.cpu, ten.cpu), hundred.cpu/ten.cpu, 11)
 }
 
 func (b *bench) perMessage(what string, own, base cost, target float64) {

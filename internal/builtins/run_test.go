@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,13 +118,30 @@ func BenchmarkWorkloads(b *testing.B) {
 		script := strings.NewReplacer(`"workload", "halo"`, `"workload", "`+w.name+`"`, `"ranks", 512`, `"ranks", `+w.ranks,
 			`"machine", "loggp"`, `"machine", "`+w.machine+`"`).Replace(string(source))
 		b.Run(w.name+"/"+w.machine, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if output := transcript(script, 1); strings.Contains(output, "Traceback") {
-					b.Fatal(output)
-				}
-			}
+			benchmarkScript(b, script)
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/w.messages, "ns/message")
 		})
+	}
+}
+
+// BenchmarkSkeletons covers what the workloads do not: long messages, progress in the library, suspended scripts and GOAL.
+func BenchmarkSkeletons(b *testing.B) {
+	goal := filepath.Join(b.TempDir(), "halo.goal")
+	transcript(fmt.Sprintf(`run(apps.halo(size = 8), machine("ideal"), 512, record = ["goal"]).save_goal(%q)`, goal), 1)
+	for _, s := range []struct{ name, script string }{
+		{"s3d", `run(apps.s3d(steps = 1), machine("xt5"), 96)`},
+		{"cg", `run(npb.cg("A"), machine("myrinet"), 32)`},
+		{"goal", fmt.Sprintf(`run(replay(%q), machine("ideal"))`, goal)},
+	} {
+		b.Run(s.name, func(b *testing.B) { benchmarkScript(b, s.script) })
+	}
+}
+
+func benchmarkScript(b *testing.B, script string) {
+	b.ReportAllocs()
+	for b.Loop() {
+		if output := transcript(script, 1); strings.Contains(output, "Traceback") {
+			b.Fatal(output)
+		}
 	}
 }
