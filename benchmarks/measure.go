@@ -73,6 +73,13 @@ func (b *bench) fastest(times, cores int, args ...string) (best cost) {
 	return best
 }
 
+// twoCopies is the wall time of two runs at once.
+func (b *bench) twoCopies(args ...string) float64 {
+	other, done := *b, make(chan cost)
+	go func() { done <- other.fastest(1, oneCore, args...) }()
+	return max(b.fastest(1, oneCore, args...).wall, (<-done).wall)
+}
+
 func (b *bench) best(cores int, args ...string) cost { return b.fastest(b.repeat, cores, args...) }
 
 const workloads = "benchmarks/workloads.star"

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 const mebibyte, gibibyte = 1 << 20, 1 << 30
 
@@ -51,9 +54,8 @@ var rows = []struct {
 	{"recording", replayedRecording},
 	{"goal", replayedGOAL},
 	{"cores", func(b *bench) {
-		w := workload{"halo", 32768}
-		b.speedUp("one run", b.commlab(w, oneCore), b.commlab(w, twoCores), 1.5)
-		b.speedUp("a sweep", b.best(oneCore, "run", "benchmarks/sweep.star"), b.best(twoCores, "run", "benchmarks/sweep.star"), 1.8)
+		b.speedUp("one run", 1.5, workload{"halo", 32768}.arguments(workloads, nil)...)
+		b.speedUp("a sweep", 1.8, "run", "benchmarks/sweep.star")
 	}},
 	{"start", func(b *bench) {
 		b.quick("start-up", b.best(twoCores, "-e", "1"), 0.030)
@@ -103,12 +105,18 @@ func (b *bench) within(what string, own cost, limit float64) {
 	b.print(fmt.Sprintf("%s: %.0f s, %.2f GiB", what, own.cpu, own.memory/gibibyte), "", fmt.Sprintf("%.0f GiB", limit/gibibyte), own.memory <= limit)
 }
 
-func (b *bench) speedUp(what string, one, two cost, target float64) {
-	if one.output != two.output {
-		b.fail(fmt.Errorf("%s printed different things on one core and on two", what))
+// speedUp also times two copies on a core each, as two virtual cores are often worth less than two.
+func (b *bench) speedUp(what string, target float64, args ...string) {
+	one, two, copies := math.Inf(1), math.Inf(1), math.Inf(1)
+	for range b.repeat {
+		first, second := b.fastest(1, oneCore, args...), b.fastest(1, twoCores, args...)
+		if first.output != second.output {
+			b.fail(fmt.Errorf("%s printed different things on one core and on two", what))
+		}
+		one, two, copies = min(one, first.wall), min(two, second.wall), min(copies, b.twoCopies(args...))
 	}
-	ratio := one.wall / two.wall
-	b.print(fmt.Sprintf("%s: %.2f s on one core, %.2f s on two", what, one.wall, two.wall), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%.1f×", target), ratio >= target)
+	measured := fmt.Sprintf("%s: %.2f s on one core, %.2f s on two; two copies at once %.2f s", what, one, two, copies)
+	b.print(measured, fmt.Sprintf("%.2f×", one/two), fmt.Sprintf("%.1f×", target), one/two >= target)
 }
 
 func (b *bench) quick(what string, own cost, limit float64) {

@@ -53,7 +53,7 @@ func (s *Shard) Schedule(node int32, at Time, order Order, h Handler) {
 			heap = &s.calendar.far
 		}
 	default:
-		e = s.calendar.append(&s.outbox[s.engine.half][s.engine.ShardOf(node).index])
+		e = s.calendar.append(&s.outbox[s.engine.half][node/s.engine.perShard])
 		s.sent = s.sent.min(moment{at, round})
 	}
 	if heap != nil {
