@@ -274,7 +274,7 @@ func (r *scriptRank) site(c call) *cachedSite {
 	if cached.line != at.Line || cached.column != at.Col || cached.file != at.Filename() {
 		*cached = cachedSite{
 			at.Filename(), at.Line, at.Col,
-			r.stream.Site(runtime.Position{File: at.Filename(), Line: int(at.Line)}), lang.ResultUnused(c.thread),
+			r.stream.Site(runtime.Position{Path: at.Filename(), Line: int(at.Line)}), lang.ResultUnused(c.thread),
 		}
 	}
 	return cached

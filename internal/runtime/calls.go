@@ -204,7 +204,7 @@ func (res *Result) Calls(only int, by Grouping) *table.Table {
 		total.time.Add(e.time)
 	})
 	rows := slices.SortedFunc(maps.Keys(totals), func(a, b callRow) int {
-		return cmp.Or(a.site.compare(b.site), cmp.Compare(a.call, b.call), cmp.Compare(a.comm, b.comm), cmp.Compare(a.size, b.size), cmp.Compare(a.element, b.element))
+		return cmp.Or(a.site.Compare(b.site), cmp.Compare(a.call, b.call), cmp.Compare(a.comm, b.comm), cmp.Compare(a.size, b.size), cmp.Compare(a.element, b.element))
 	})
 	t := tableOf(rows)
 	t.text("call", func(row callRow) string { return row.call })

@@ -58,7 +58,7 @@ func (res *Result) CriticalPath() *table.Table {
 		times[row{res.Position(s.site), s.cause}] += s.end - s.start
 	}
 	t := tableOf(slices.SortedFunc(maps.Keys(times), func(a, b row) int {
-		return cmp.Or(cmp.Compare(times[b], times[a]), a.site.compare(b.site), cmp.Compare(a.cause, b.cause))
+		return cmp.Or(cmp.Compare(times[b], times[a]), a.site.Compare(b.site), cmp.Compare(a.cause, b.cause))
 	}))
 	t.text("site", func(r row) string { return r.site.String() })
 	t.text("cause", func(r row) string { return mpi.CauseNames[r.cause] })

@@ -19,7 +19,7 @@ func (r *rank) held() []slot {
 	sites := &r.lane.run.sites
 	slices.SortFunc(held, func(s, t slot) int {
 		a, b := s.request, t.request
-		return cmp.Or(cmp.Compare(a.PostedAt(), b.PostedAt()), sites.at(a.Site).compare(sites.at(b.Site)),
+		return cmp.Or(cmp.Compare(a.PostedAt(), b.PostedAt()), sites.at(a.Site).Compare(sites.at(b.Site)),
 			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Tag(), b.Tag()), cmp.Compare(a.Size(), b.Size()))
 	})
 	return held

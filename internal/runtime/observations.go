@@ -70,7 +70,7 @@ func (r *run) callSites() []callSite {
 	for k, list := range parts {
 		all = append(all, callSite{r.sites.at(k.site), k.call, list})
 	}
-	slices.SortFunc(all, func(a, b callSite) int { return cmp.Or(a.compare(b.Position), cmp.Compare(a.call, b.call)) })
+	slices.SortFunc(all, func(a, b callSite) int { return cmp.Or(a.Compare(b.Position), cmp.Compare(a.call, b.call)) })
 	return all
 }
 

@@ -173,7 +173,7 @@ func (p *randomProgram) Fill(s *Stream) bool {
 	for len(p.actions) > 0 && !s.Full() && !(p.timed && !s.Empty()) {
 		a := p.actions[0]
 		op := a.op
-		op.Site = s.Site(Position{"random", int(op.Call) + 1})
+		op.Site = s.Site(Position{Path: "random", Line: int(op.Call) + 1})
 		switch {
 		case op.Call.postsRequest():
 			op.Slot = s.NewRequest()

@@ -1,29 +1,14 @@
 package runtime
 
 import (
-	"cmp"
-	"fmt"
 	"sync"
 
+	"commlab/internal/formats/text"
 	"commlab/internal/mpi"
 )
 
-// Position is a place in a program: a file's line, or with no line whatever File names.
-type Position struct {
-	File string
-	Line int
-}
-
-func (p Position) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
-
-func (p Position) compare(other Position) int {
-	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line))
-}
+// Position is a place in a program: a file's line, or with no line whatever Path names.
+type Position = text.Position
 
 // siteTable numbers the positions of one run's calls. The numbers depend on which
 // core asked first, so nothing that is shown may depend on them.
@@ -54,7 +39,7 @@ func (s *siteTable) number(p Position) mpi.Site {
 // at may be called only while no Program runs.
 func (s *siteTable) at(site mpi.Site) Position {
 	if site == 0 {
-		return Position{File: "?"}
+		return Position{Path: "?"}
 	}
 	return s.positions[site-1]
 }

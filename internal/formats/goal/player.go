@@ -54,7 +54,7 @@ const unwatched = -1
 func (p *player) Fill(s *runtime.Stream) bool {
 	s.ForgetStatuses()
 	if p.site == 0 {
-		p.site = s.Site(runtime.Position{File: p.file})
+		p.site = s.Site(runtime.Position{Path: p.file})
 	}
 	if p.asked {
 		p.ended(s, s.Completed())
@@ -104,7 +104,7 @@ func (p *player) startReady(s *runtime.Stream) {
 		n := &p.nodes[i]
 		op := runtime.Op{Site: p.site}
 		if p.byLine {
-			op.Site = s.Site(runtime.Position{File: p.file, Line: p.line + int(n.line)})
+			op.Site = s.Site(runtime.Position{Path: p.file, Line: p.line + int(n.line)})
 		}
 		p.release(i, true)
 		if n.kind == calc {

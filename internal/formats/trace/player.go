@@ -154,7 +154,7 @@ func (p *player) site(id int) mpi.Site {
 		if a, known := p.survey.sites[id]; known {
 			at = p.trace.places[a]
 		}
-		site = p.stream.Site(runtime.Position{File: at.file, Line: at.line})
+		site = p.stream.Site(runtime.Position{Path: at.file, Line: at.line})
 		p.sites[id] = site
 	}
 	return site
