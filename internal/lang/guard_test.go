@@ -157,6 +157,9 @@ func TestEndlessOperationsCanBeStopped(t *testing.T) {
 
 // Each form is tried on every pair of values, here and in plain Starlark.
 func TestGuardsChangeNoResult(t *testing.T) {
+	if testing.Short() {
+		t.Skip("tries 64,000 cases")
+	}
 	values := []string{
 		`None`, `0`, `2`, `-1`, `1 << 70`, `2.0`, `float("nan")`, `""`, `"a"`, `"a b  a"`, `"%s"`, `"%(a)s%%%(a)r"`, `"{}{{"`, `"{a}{0}"`, `"z" * 99`, `b"a"`,
 		`()`, `(2,)`, `(2, ("a", 2.0))`, `[]`, `[2]`, `[2, 0]`, `["b", "a"]`, `[("a", 2), ("a", 0)]`, `[[2], [], [2]]`, `[[[[[[[[[[[2]]]]]]]]]]]`,
