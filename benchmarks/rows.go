@@ -1,8 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"math"
+	"slices"
 )
 
 const mebibyte, gibibyte = 1 << 20, 1 << 30
@@ -105,18 +106,22 @@ func (b *bench) within(what string, own cost, limit float64) {
 	b.print(fmt.Sprintf("%s: %.0f s, %.2f GiB", what, own.cpu, own.memory/gibibyte), "", fmt.Sprintf("%.0f GiB", limit/gibibyte), own.memory <= limit)
 }
 
-// speedUp also times two copies on a core each, as two virtual cores are often worth less than two.
+// speedUp takes the median of several rounds, as the machine's speed drifts between them.
+// Each also times two copies on a core each, as two virtual cores are often worth less than two.
 func (b *bench) speedUp(what string, target float64, args ...string) {
-	one, two, copies := math.Inf(1), math.Inf(1), math.Inf(1)
-	for range b.repeat {
-		first, second := b.fastest(1, oneCore, args...), b.fastest(1, twoCores, args...)
-		if first.output != second.output {
+	type round struct{ one, two, copies float64 }
+	rounds := make([]round, 2*b.repeat+1)
+	for i := range rounds {
+		one, two := b.fastest(1, oneCore, args...), b.fastest(1, twoCores, args...)
+		if one.output != two.output {
 			b.fail(fmt.Errorf("%s printed different things on one core and on two", what))
 		}
-		one, two, copies = min(one, first.wall), min(two, second.wall), min(copies, b.twoCopies(args...))
+		rounds[i] = round{one.wall, two.wall, b.twoCopies(args...)}
 	}
-	measured := fmt.Sprintf("%s: %.2f s on one core, %.2f s on two; two copies at once %.2f s", what, one, two, copies)
-	b.print(measured, fmt.Sprintf("%.2f×", one/two), fmt.Sprintf("%.1f×", target), one/two >= target)
+	slices.SortFunc(rounds, func(a, b round) int { return cmp.Compare(a.one/a.two, b.one/b.two) })
+	r := rounds[b.repeat]
+	measured := fmt.Sprintf("%s: %.2f s on one core, %.2f s on two; two copies at once %.2f s", what, r.one, r.two, r.copies)
+	b.print(measured, fmt.Sprintf("%.2f×", r.one/r.two), fmt.Sprintf("%.1f×", target), r.one/r.two >= target)
 }
 
 func (b *bench) quick(what string, own cost, limit float64) {

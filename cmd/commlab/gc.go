@@ -12,7 +12,8 @@ import (
 // much again as the live heap, would have a small run collect all the time and
 // a large one take twice the memory that it needs.
 func heapGoal(live uint64) uint64 {
-	const least, small, huge = 32 << 20, 160 << 20, 3 << 30
+	const perCore, mostCores, small, huge = 32 << 20, 16, 160 << 20, 3 << 30
+	least := perCore * uint64(min(runtime.GOMAXPROCS(0), mostCores))
 	if live > huge {
 		return live + live/16
 	}

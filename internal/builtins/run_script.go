@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -26,7 +27,7 @@ type scriptRun struct {
 	hasFaults bool
 	returns   []starlark.Value
 	programs  []scriptProgram
-	shards    []scriptShard
+	shards    []*scriptShard // each made by its first script
 	meetings  meetings
 	reducers  []reducer
 }
@@ -69,7 +70,7 @@ func (s *scriptRun) prepare(env *lang.Env, job *runtime.Job) (cleanUp func(), er
 	s.env.InRank, s.reducers = true, newReducers(env)
 	s.returns = make([]starlark.Value, job.Ranks)
 	s.programs = make([]scriptProgram, job.Ranks)
-	s.shards = make([]scriptShard, max(job.Cores, 1))
+	s.shards = make([]*scriptShard, max(job.Cores, 1)*sim.MostShardsPerCore)
 	job.Program = func(rank int) runtime.Program {
 		if w := s.programs[rank].worker; w != nil {
 			w.stop() // the rank was killed, and respawns
@@ -86,8 +87,8 @@ func (s *scriptRun) stopWorkers() {
 			p.worker.stop()
 		}
 	}
-	for i := range s.shards {
-		for _, w := range s.shards[i].idle {
+	for _, shard := range slices.DeleteFunc(s.shards, func(s *scriptShard) bool { return s == nil }) {
+		for _, w := range shard.idle {
 			w.stop()
 		}
 	}
@@ -102,7 +103,11 @@ type scriptProgram struct {
 
 // Fill implements runtime.Program.
 func (p *scriptProgram) Fill(stream *runtime.Stream) (more bool) {
-	shard := &p.run.shards[stream.Shard()]
+	shard := p.run.shards[stream.Shard()]
+	if shard == nil {
+		shard = new(scriptShard)
+		p.run.shards[stream.Shard()] = shard
+	}
 	if p.worker == nil {
 		if n := len(shard.idle) - 1; n >= 0 {
 			p.worker, shard.idle = shard.idle[n], shard.idle[:n]

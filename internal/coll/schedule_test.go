@@ -27,6 +27,7 @@ func TestAllreducesOnManyRanksAllocateNothing(t *testing.T) {
 }
 
 func BenchmarkRecursiveDoubling(b *testing.B) {
+	b.ReportAllocs()
 	var s Schedule
 	call, d, buf := Call{Kind: Allreduce, Type: Float64, Rank: 12345, Ranks: 1 << 20, Size: 8}, Simple(), make([]Step, 0, 8)
 	rounds := 0

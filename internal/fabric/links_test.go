@@ -152,6 +152,7 @@ func TestRandomTraffic(t *testing.T) {
 
 // BenchmarkSmallTransfers sends a message from each of 16,384 nodes of a torus to one nearby, out of order.
 func BenchmarkSmallTransfers(b *testing.B) {
+	b.ReportAllocs()
 	const nodes = 16384
 	cfg := Config{Topology: Grid{Dims: []int{25, 32, 24}, Wrap: true}, LinkBandwidth: 3e9, Contention: true}
 	links := NewLinks[int](New(cfg, Partition(cfg, nodes), 1))

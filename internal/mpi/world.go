@@ -21,7 +21,7 @@ type Job struct {
 	Nodes  int
 	Fabric *fabric.Network
 	Seed   uint64
-	Shards int     // cores to use, at most
+	Cores  int     // to use, at most
 	Faults *Faults // nil for none
 
 	RecordEvents  bool // keep events, and the trail that gives the critical path
@@ -105,7 +105,7 @@ func NewWorld(config Config, job Job) *World {
 	config.prepare()
 	w := &World{
 		config: config, job: job, linksWake: sim.Never,
-		engine:    sim.NewEngine(job.Nodes, job.Shards, config.NIC.Lookahead()),
+		engine:    sim.NewEngine(job.Nodes, job.Cores, config.NIC.Lookahead()),
 		processes: sim.Large[Process](len(job.NodeOf)),
 		nodes:     sim.Large[node](job.Nodes),
 		group:     &Group{Name: "world", Size: int32(len(job.NodeOf))},

@@ -146,7 +146,7 @@ func newRun(ctx context.Context, job Job, placement *placement) *run {
 	r.world = mpi.NewWorld(job.Platform.MPI, mpi.Job{
 		NodeOf: placement.nodeOf, Nodes: nodes, Seed: job.Seed, Faults: job.Faults,
 		Fabric:       fabric.New(job.Platform.Fabric, placement.machineNodes, job.Seed),
-		Shards:       max(1, min(job.Cores, nodes/cmp.Or(job.MinShardNodes, minShardNodes))),
+		Cores:        max(1, min(job.Cores, nodes/cmp.Or(job.MinShardNodes, minShardNodes))),
 		RecordEvents: job.RecordEvents, RecordTraffic: job.RecordTraffic,
 	})
 	for range r.world.Shards() {

@@ -17,9 +17,9 @@ type crew struct {
 // spins is how long to watch for a change before sleeping: about the cost of being woken.
 const spins = 20_000
 
-func newCrew(parts int) *crew {
-	c := &crew{parts: int32(parts), wake: make(chan struct{}, parts-1), done: make(chan struct{}, 1)}
-	for range parts - 1 {
+func newCrew(parts, cores int) *crew {
+	c := &crew{parts: int32(parts), wake: make(chan struct{}, cores-1), done: make(chan struct{}, 1)}
+	for range cores - 1 {
 		go c.serve()
 	}
 	return c

@@ -5,6 +5,7 @@ package sim
 // of shards. With no lookahead a window is one causal round of one instant.
 type Engine struct {
 	shards    []*Shard
+	cores     int
 	perShard  int32
 	lookahead Time
 	large     bool
@@ -14,10 +15,19 @@ type Engine struct {
 	crew      *crew
 }
 
-// NewEngine splits nodes evenly among at most the given number of shards.
+// MostShardsPerCore bounds an Engine's shards.
+const MostShardsPerCore = 4
+
+// NewEngine splits nodes evenly among shards, for at most so many cores.
 // lookahead is the least time that one node needs to affect another.
-func NewEngine(nodes, shards int, lookahead Time) *Engine {
-	e := &Engine{lookahead: lookahead, perShard: int32((nodes + shards - 1) / shards)}
+func NewEngine(nodes, cores int, lookahead Time) *Engine {
+	// With several shards each, a core that is quick or has little to do takes over from the others.
+	const leastSpareNodes = 2048
+	shards := cores
+	if cores > 1 {
+		shards *= min(max(nodes/cores/leastSpareNodes, 1), MostShardsPerCore)
+	}
+	e := &Engine{cores: cores, lookahead: lookahead, perShard: int32((nodes + shards - 1) / shards)}
 	for from := int32(0); int(from) < nodes; from += e.perShard {
 		s := &Shard{
 			engine: e, index: len(e.shards), from: from, to: min(from+e.perShard, int32(nodes)),
@@ -63,7 +73,7 @@ func (e *Engine) Step(wake Time) bool {
 
 	// Waking other cores costs more than a few events do.
 	const worthSharing = 64
-	if len(e.shards) == 1 || load < worthSharing*len(e.shards) {
+	if len(e.shards) == 1 || load < worthSharing*e.cores {
 		for _, s := range e.shards {
 			s.runWindow(e.start, e.end)
 		}
@@ -76,7 +86,7 @@ func (e *Engine) Step(wake Time) bool {
 // EachShard does some work for every shard, at once. A panic in any reaches the caller.
 func (e *Engine) EachShard(work func(shard int)) {
 	if e.crew == nil {
-		e.crew = newCrew(len(e.shards))
+		e.crew = newCrew(len(e.shards), min(e.cores, len(e.shards)))
 	}
 	e.crew.run(work)
 }

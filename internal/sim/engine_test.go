@@ -115,6 +115,17 @@ func TestWindowsAndShardsKeepTheOrderOfOneSortedList(t *testing.T) {
 	})
 }
 
+func TestOnlyALargeRunOnSeveralCoresHasSpareShards(t *testing.T) {
+	for _, c := range []struct{ nodes, cores, want int }{{1 << 20, 1, 1}, {1000, 2, 2}, {1 << 13, 2, 4}, {1 << 20, 3, 3 * MostShardsPerCore}} {
+		e := NewEngine(c.nodes, c.cores, Microsecond)
+		visits := make([]int, e.Shards())
+		e.EachShard(func(shard int) { visits[shard]++ })
+		if e.Close(); !slices.Equal(visits, slices.Repeat([]int{1}, c.want)) {
+			t.Errorf("%d nodes on %d cores: the shards were visited %v times, want each of %d once", c.nodes, c.cores, visits, c.want)
+		}
+	}
+}
+
 func TestSumHoldsMoreThanTimeCan(t *testing.T) {
 	var sum, product Sum
 	for range 1000 {

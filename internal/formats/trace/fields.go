@@ -62,11 +62,15 @@ func (f *fields) integer(what string, least, most int64) int64 {
 	if at < uint(len(line)) && line[at] == ' ' {
 		at++
 	}
+	sign := int64(1)
+	if at < uint(len(line)) && line[at] == '-' {
+		at, sign = at+1, -1
+	}
 	start, n := at, int64(0)
 	for ; at < uint(len(line)) && line[at]-'0' <= 9; at++ {
 		n = 10*n + int64(line[at]-'0')
 	}
-	if at-start-1 < cannotOverflow && (at >= uint(len(line)) || line[at] == ' ') && least <= n && n <= most {
+	if n *= sign; at-start-1 < cannotOverflow && (at >= uint(len(line)) || line[at] == ' ') && least <= n && n <= most {
 		f.at = int(at)
 		return n
 	}

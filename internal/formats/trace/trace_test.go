@@ -260,6 +260,7 @@ func FuzzSimGrid(f *testing.F) {
 
 // BenchmarkReplay checks and runs a two-rank exchange; an operation is one recorded call.
 func BenchmarkReplay(b *testing.B) {
+	b.ReportAllocs()
 	const step = "1500 0 irecv 0 %d 0 1\n80 0 send 0 %[1]d 0 2400\n60 0 wait 1\n"
 	lines := func(peer int) string {
 		return "site 0 4660 0 app\n" + strings.Repeat(fmt.Sprintf(step, peer), b.N/6+1) + end
