@@ -56,6 +56,14 @@ func (r *Request) epoch() int32 {
 	return r.extra.epoch
 }
 
+// polled is the host's time that the request has taken in calls other than the posting one.
+func (r *Request) polled() sim.Time {
+	if r.extra == nil {
+		return 0
+	}
+	return r.extra.poll
+}
+
 func (r *Request) setEpoch(epoch int32) {
 	if epoch != 0 {
 		r.rare().epoch = epoch

@@ -56,7 +56,7 @@ func (p *Process) Ask(site Site, q Question, blocking bool, requests []*Request)
 	l := p.beginLook(site, q, blocking)
 	l.requests = append(l.requests, requests...)
 	for _, r := range requests {
-		l.polled = append(l.polled, r.rare().poll)
+		l.polled = append(l.polled, r.polled())
 	}
 	p.pollFor(l)
 }
@@ -92,6 +92,9 @@ func (p *Process) pollFor(l *lookout) {
 	p.poll()
 	if c := &p.world.config; !p.scans() && !l.blocking {
 		p.spend(c.PollOverhead, CauseOverhead, nil)
+	}
+	if p.Overhead == before {
+		return
 	}
 	for _, r := range l.requests {
 		r.rare().poll += (p.Overhead - before) / sim.Time(len(l.requests))
@@ -146,7 +149,9 @@ func (p *Process) choose(l *lookout) bool {
 	}
 	for i, r := range l.requests {
 		if r.done && (l.question != AnyDone || i == first) {
-			r.rare().poll = l.polled[i]
+			if r.extra != nil {
+				r.extra.poll = l.polled[i]
+			}
 			p.Await(r)
 		}
 	}
