@@ -1,12 +1,17 @@
 package sim
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"time"
+)
 
-// crew runs the parts of a window on several cores. Whoever is free claims the
-// next part, so a worker that is slow to wake delays nothing.
+// crew runs the parts of a window on several cores. Each core starts with its
+// own, whose memory it may still have, and then claims what others have not
+// begun, so a core that is slow to work or to wake delays little.
 type crew struct {
-	parts     int32
+	cores     int
 	work      func(part int)
+	open      []atomic.Bool // each part, until it is claimed
 	unclaimed atomic.Int32
 	pending   atomic.Int32
 	wake      chan struct{}
@@ -14,55 +19,66 @@ type crew struct {
 	panicked  atomic.Pointer[any]
 }
 
-// spins is how long to watch for a change before sleeping: about the cost of being woken.
-const spins = 20_000
-
 func newCrew(parts, cores int) *crew {
-	c := &crew{parts: int32(parts), wake: make(chan struct{}, cores-1), done: make(chan struct{}, 1)}
-	for range cores - 1 {
-		go c.serve()
+	c := &crew{cores: cores, open: make([]atomic.Bool, parts), wake: make(chan struct{}, cores-1), done: make(chan struct{}, 1)}
+	for core := 1; core < cores; core++ {
+		go c.serve(core)
 	}
 	return c
 }
 
-func (c *crew) serve() {
+func (c *crew) serve(core int) {
 	for range c.wake {
-		for idle := 0; idle < spins; idle++ {
-			if c.unclaimed.Load() > 0 {
-				c.claim()
-				idle = 0
-			}
+		for spin(c.claim(core), func() bool { return c.unclaimed.Load() > 0 }) {
 		}
 	}
+}
+
+// spin watches for something before the caller sleeps, and reports whether it came.
+// Being woken can take a millisecond on a virtual machine, so after long work it watches longer.
+func spin(worked time.Duration, happened func() bool) bool {
+	const least, most = 20 * time.Microsecond, 2 * time.Millisecond
+	for start, patience := time.Now(), min(max(worked/2, least), most); !happened(); {
+		if time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
 }
 
 // run does every part once, and passes on a panic in any of them.
 func (c *crew) run(work func(part int)) {
 	c.work = work
-	c.pending.Store(c.parts)
-	c.unclaimed.Store(c.parts)
+	c.pending.Store(int32(len(c.open)))
+	c.unclaimed.Store(int32(len(c.open)))
+	for part := range c.open {
+		c.open[part].Store(true)
+	}
 	for len(c.wake) < cap(c.wake) {
 		c.wake <- struct{}{}
 	}
-	c.claim()
-	for idle := 0; idle < spins && c.pending.Load() > 0; idle++ {
-	}
+	spin(c.claim(0), func() bool { return c.pending.Load() == 0 })
 	<-c.done
 	if cause := c.panicked.Load(); cause != nil {
 		panic(*cause)
 	}
 }
 
-func (c *crew) claim() {
-	for {
-		left := c.unclaimed.Load()
-		if left == 0 {
-			return
+// claim does a core's own parts from the first, then the others' from their last, and says how long that took.
+func (c *crew) claim(core int) time.Duration {
+	start, parts := time.Now(), len(c.open)
+	first, end := core*parts/c.cores, (core+1)*parts/c.cores
+	for i := range parts {
+		part := first + i
+		if part >= end {
+			part = (first - 1 - (part - end) + parts) % parts
 		}
-		if c.unclaimed.CompareAndSwap(left, left-1) {
-			c.do(int(c.parts - left))
+		if open := &c.open[part]; open.Load() && open.CompareAndSwap(true, false) {
+			c.unclaimed.Add(-1)
+			c.do(part)
 		}
 	}
+	return time.Since(start)
 }
 
 func (c *crew) do(part int) {
