@@ -21,7 +21,7 @@ func TestReleaseArchive(t *testing.T) {
 	}
 	t.Parallel()
 	directory := t.TempDir()
-	outputIn(t, directory, "env", "GOFLAGS=-pgo=off", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, filepath.Join(repository, "scripts", "release.sh"), "v1.2.3", "the archives")
+	outputIn(t, directory, "env", "GOFLAGS=-trimpath -pgo=off", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, filepath.Join(repository, "scripts", "release.sh"), "v1.2.3", "the archives")
 	directory = filepath.Join(directory, "the archives")
 	name := "commlab-v1.2.3-" + runtime.GOOS + "-" + runtime.GOARCH
 	outputIn(t, directory, "sha256sum", "-c", "SHA256SUMS")
