@@ -197,9 +197,9 @@ func checkLimits(ranks int, limits lang.Limits) error {
 func describeProgress(p runtime.Progress) string {
 	status := fmt.Sprintf("simulated %s, %s messages, %s", table.Seconds.Format(p.Time.Seconds()),
 		table.Count.Format(float64(p.Messages)), table.PerSecond.Format(float64(p.Messages)/p.Elapsed.Seconds()))
-	if p.Done > 0 {
-		left := time.Duration(float64(p.Elapsed) * (1 - p.Done) / p.Done)
-		status += fmt.Sprintf(", about %s left", left.Round(time.Second))
+	// A loop that is meant never to end would overflow a Duration.
+	if left := float64(p.Elapsed) * (1 - p.Done) / p.Done; p.Done > 0 && left < math.MaxInt64 {
+		status += fmt.Sprintf(", about %s left", time.Duration(left).Round(time.Second))
 	}
 	return status
 }
