@@ -59,21 +59,11 @@ func callsRange(x syntax.Expr) bool {
 
 // targets lists the variables that assigning to an expression sets.
 func targets(x syntax.Expr) (variables []variable) {
-	var parts []syntax.Expr
-	switch x := x.(type) {
-	case *syntax.ParenExpr:
-		parts = []syntax.Expr{x.X}
-	case *syntax.TupleExpr:
-		parts = x.List
-	case *syntax.ListExpr:
-		parts = x.List
-	}
-	for _, part := range parts {
-		variables = append(variables, targets(part)...)
-	}
-	if v := variableOf(x); v != nil {
-		variables = append(variables, v)
-	}
+	bind(x, unknown, func(name *syntax.Ident, _ kind) {
+		if v := variableOf(name); v != nil {
+			variables = append(variables, v)
+		}
+	})
 	return variables
 }
 

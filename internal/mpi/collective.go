@@ -68,9 +68,6 @@ func (p *Process) Icollective(site Site, spec *Collective) (*Request, Choice) {
 	}
 	c.Request = Request{parent: c, Peer: AnySource}
 	p.initRequest(&c.Request, CollectiveRequest, site)
-	if p.survival != nil {
-		p.survival.track(&c.Request)
-	}
 	p.call.posting, p.call.inCollective = &c.Request, !spec.Nonblocking
 
 	comm := spec.Comm

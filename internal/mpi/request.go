@@ -99,9 +99,6 @@ func (p *Process) newRequest(kind RequestKind, site Site, parent *collective) *R
 	}
 	r.done, r.awaited, r.cancelled = false, false, false
 	p.initRequest(r, kind, site)
-	if p.survival != nil {
-		p.survival.track(r)
-	}
 	return r
 }
 
@@ -109,6 +106,9 @@ func (p *Process) initRequest(r *Request, kind RequestKind, site Site) {
 	r.process, r.Kind, r.Site = p, kind, site
 	r.postedAt, r.computed = p.clock, p.Times.Compute
 	p.outstanding++
+	if p.survival != nil {
+		p.survival.track(r)
+	}
 }
 
 // Done reports whether the operation is over, though perhaps not yet reaped.

@@ -190,10 +190,7 @@ func (p *Process) sendEnvelope(m *message, ready sim.Time) stamp {
 	return stamp{start, m.trail}
 }
 
-func (p *Process) routeTo(rank int32) nic.Route {
-	id := p.world.job.NodeOf[rank]
-	return nic.Route{From: &p.node.NIC, To: &p.world.nodes[id].NIC, ToID: id, Local: &p.port}
-}
+func (p *Process) routeTo(rank int32) nic.Route { return p.world.routeBetween(p.rank, rank) }
 
 func (w *World) routeBetween(from, to int32) nic.Route {
 	id := w.job.NodeOf[to]
