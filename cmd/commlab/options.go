@@ -98,8 +98,8 @@ func (o *options) begin() (env *lang.Env, end func()) {
 	}
 }
 
-// watch stops the work at Ctrl-C or the timeout. A few builtins cannot be
-// stopped, so as a last resort it ends the process, rather than hang or be killed.
+// watch stops the work at Ctrl-C or the timeout. If that goes on all the same,
+// as a last resort it ends the process, rather than hang or be killed.
 func (o *options) watch(ctx context.Context, cancel context.CancelCauseFunc, signals <-chan os.Signal, ended <-chan struct{}) {
 	var timeout <-chan time.Time
 	if o.timeout > 0 {
@@ -112,7 +112,7 @@ func (o *options) watch(ctx context.Context, cancel context.CancelCauseFunc, sig
 		cancel(fmt.Errorf("stopped at the timeout of %s; --timeout raises it", time.Duration(o.timeout)))
 	case <-ctx.Done():
 	}
-	if o.awaitEnd(signals, ended) {
+	if o.awaitEnd(context.Cause(ctx), signals, ended) {
 		return
 	}
 	message := fmt.Sprintf("%v; a builtin did not stop, with %s in use", context.Cause(ctx), table.Bytes.Format(float64(lang.MemoryInUse())))
@@ -128,9 +128,10 @@ func (o *options) watch(ctx context.Context, cancel context.CancelCauseFunc, sig
 }
 
 // awaitEnd reports whether work that was told to stop did so before hope ran out.
-func (o *options) awaitEnd(signals <-chan os.Signal, ended <-chan struct{}) bool {
+func (o *options) awaitEnd(cause error, signals <-chan os.Signal, ended <-chan struct{}) bool {
 	const patience, grace = 2 * time.Second, 10 * time.Second
-	isAttended := o.interactive && term.IsTerminal(int(os.Stdin.Fd()))
+	// Ctrl-C ends a REPL on a pipe in any case.
+	hasFuture := o.interactive && (term.IsTerminal(int(os.Stdin.Fd())) || cause != lang.ErrInterrupted)
 	limit := int64(o.maxMemory)
 	if o.interactive && limit > 0 {
 		limit = max(limit, o.defaultMemory) // a session is worth more than a low limit
@@ -146,9 +147,9 @@ func (o *options) awaitEnd(signals <-chan os.Signal, ended <-chan struct{}) bool
 		case <-time.After(50 * time.Millisecond):
 		}
 		switch waited := time.Since(stopped); {
-		case limit > 0 && lang.MemoryInUse() > limit+max(limit/4, 1<<30), !isAttended && waited > grace:
+		case limit > 0 && lang.MemoryInUse() > limit+max(limit/4, 1<<30), !hasFuture && waited > grace:
 			return false
-		case isAttended && waited > patience:
+		case hasFuture && waited > patience:
 			o.console.Warn("a builtin has not stopped yet; wait for it, or press Ctrl-C to save the session's statements and leave")
 		}
 	}

@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -54,12 +53,9 @@ func sum(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx := c.env().Context
+	env := c.env()
 	for value := range starlark.Elements(values) {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if total, err = starlark.Binary(syntax.PLUS, total, value); err != nil {
+		if total, err = env.Binary(syntax.PLUS, total, value); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"commlab/internal/files"
 	"commlab/internal/hint"
 	"commlab/internal/lang"
 	"commlab/internal/report"
@@ -41,7 +42,7 @@ plot(t, "size", "time", by = "latency", save = "time.svg")`}, plotTable)
 			if err := c.unpack(&path); err != nil {
 				return nil, err
 			}
-			return starlark.None, p.chart.Save(path)
+			return starlark.None, saveChart(c, p.chart, path)
 		})
 }
 
@@ -59,13 +60,25 @@ func (p *plotValue) AttrNames() []string                      { return plotClass
 // present saves a chart, or draws it if the script would drop it, or else returns it.
 func present(c call, drawing chart.Chart, path string) (starlark.Value, error) {
 	if path != "" {
-		return starlark.None, drawing.Save(path)
+		return starlark.None, saveChart(c, drawing, path)
 	}
 	if lang.ResultUnused(c.thread) {
-		c.print(drawing.Text(c.env().Style))
-		return starlark.None, nil
+		env := c.env()
+		text, err := lang.Stoppably(env, func() (string, error) { return drawing.Text(env.Style), nil })
+		if err == nil {
+			c.print(text)
+		}
+		return starlark.None, err
 	}
 	return &plotValue{chart: drawing}, nil
+}
+
+func saveChart(c call, drawing chart.Chart, path string) error {
+	image, err := lang.Stoppably(c.env(), func() ([]byte, error) { return drawing.Image(path) })
+	if err != nil {
+		return err
+	}
+	return files.WriteBytes(path, image)
 }
 
 // A logArg is true, false, or unset for a choice that suits the values.

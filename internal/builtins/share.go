@@ -85,5 +85,6 @@ func saveChromeTrace(r *resultValue, c call) (starlark.Value, error) {
 	} else if ranks = timeline.Sample(r.result, budget); len(ranks) < r.result.Ranks {
 		c.warn("the trace has %d of %d ranks in detail, and counters over all; ranks = [...] chooses others", len(ranks), r.result.Ranks)
 	}
-	return starlark.None, files.Write(path, func(w io.Writer) error { return timeline.WriteChrome(w, r.result, r.label(), ranks) })
+	write := func(w io.Writer) error { return timeline.WriteChrome(w, r.result, r.label(), ranks) }
+	return starlark.None, files.Write(path, files.Until(c.env().Context, write))
 }

@@ -78,12 +78,12 @@ func tableOfRows(ctx context.Context, rows starlark.Value) (*table.Table, error)
 	if t, ok := rows.(*tableValue); ok {
 		return t.table, nil
 	}
-	t, length := table.New(), 0
+	t, length, columns := table.New(), 0, map[string]*table.Column{}
 	add := func(name string, unit table.Unit, cell table.Cell) {
-		column := t.Find(name)
+		column := columns[name]
 		if column == nil {
 			column = table.Generate(name, unit, length, func(int) table.Cell { return table.Missing })
-			t.Columns = append(t.Columns, column)
+			t.Columns, columns[name] = append(t.Columns, column), column
 		}
 		column.Append(cell)
 	}

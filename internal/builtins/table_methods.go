@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"commlab/internal/files"
 	"commlab/internal/lang"
+	"commlab/internal/report"
 	"commlab/internal/table"
 )
 
@@ -30,9 +32,9 @@ func init() {
 		sampleTable + "print(t.filter(progress = \"nic\"))\nprint(t.filter(lambda row: row.time > 3 * ms))"}, filterTable)
 	tableClass.method(doc{"sort(*columns, reverse=False)",
 		"The rows in order of the given columns. Ties keep their order, and missing cells come last.",
-		sampleTable + `print(t.sort("time", reverse = True))`}, sortTable)
+		sampleTable + `print(t.sort("time", reverse = True))`}, stoppable(sortTable))
 	tableClass.method(doc{"select(*columns)", "The given columns, in that order.",
-		sampleTable + `print(t.select("ranks", "time"))`}, selectColumns)
+		sampleTable + `print(t.select("ranks", "time"))`}, stoppable(selectColumns))
 	tableClass.method(doc{"head(n=10)", "The first `n` rows.", sampleTable + "print(t.head(2))"},
 		func(t *tableValue, c call) (starlark.Value, error) {
 			var n countArg
@@ -52,19 +54,26 @@ func init() {
 		"A row for each combination of values in the columns `by`. Each keyword makes a column: `time = \"mean\"` is the mean of `time`, and " +
 			"`worst = (\"time\", \"max\")` gives it a new name. Without keywords, the rows are counted. " +
 			"The statistics are `count`, `sum`, `mean`, `std`, `min`, `median`, `p95`, `p99`, `max`, `first` and `last`; they pass over missing cells.",
-		sampleTable + `print(t.group("progress", time = "mean", worst = ("time", "max")))`}, groupTable)
+		sampleTable + `print(t.group("progress", time = "mean", worst = ("time", "max")))`}, stoppable(groupTable))
 	tableClass.method(doc{"pivot(rows, columns, values, statistic=None)",
 		"A wide table: a row for each value of `rows` (a name or a list of names), a column for each value of `columns`, and cells from `values`. " +
 			"If several rows fall in one cell, `statistic` must say how to combine them, as in `group`.",
-		sampleTable + `print(t.pivot("ranks", "progress", "time"))`}, pivotTable)
+		sampleTable + `print(t.pivot("ranks", "progress", "time"))`}, stoppable(pivotTable))
 	tableClass.method(doc{"summary()", "The minimum, median, mean, 95th percentile, maximum, standard deviation and sum of each numeric column.",
 		sampleTable + "print(t.summary())"},
-		func(t *tableValue, c call) (starlark.Value, error) { return newTable(t.table.Summary()), c.unpack() })
+		stoppable(func(t *tableValue, c call) (starlark.Value, error) { return newTable(t.table.Summary()), c.unpack() }))
 	tableClass.method(doc{"show()", "Prints every row. `print` shortens a table of more than 60.", sampleTable + "t.show()"}, showTable)
 	tableClass.method(doc{"save(path)",
 		"Writes the table as CSV, JSON or Markdown, by the ending of `path`: `.csv`, `.json` or `.md`. Values are exact, in seconds and bytes. " +
 			"In CSV, text that a spreadsheet would take for a formula is led by an apostrophe.",
 		sampleTable + `t.save("times.csv")`}, saveTable)
+}
+
+// stoppable is for a method that neither prints nor calls the script.
+func stoppable(method func(*tableValue, call) (starlark.Value, error)) func(*tableValue, call) (starlark.Value, error) {
+	return func(t *tableValue, c call) (starlark.Value, error) {
+		return lang.Stoppably(c.env(), func() (starlark.Value, error) { return method(t, c) })
+	}
 }
 
 func tableUnits(t *tableValue) (starlark.Value, error) {
@@ -96,19 +105,22 @@ func filterTable(t *tableValue, c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := t.table.AllRows()
+	ctx, rows := c.env().Context, t.table.AllRows()
 	for _, equal := range equals {
 		column, err := t.table.Column(equal.name)
 		if err != nil {
 			return nil, err
 		}
-		wanted, err := toCells(c.env().Context, oneOrMany(equal.value))
+		wanted, err := toCells(ctx, oneOrMany(equal.value))
 		if err != nil {
 			return nil, badArgument(equal.name, err)
 		}
 		rows = slices.DeleteFunc(rows, func(row int) bool {
-			return !slices.ContainsFunc(wanted, func(cell table.Cell) bool { return table.Compare(cell, column.At(row)) == 0 })
+			return ctx.Err() != nil || !slices.ContainsFunc(wanted, func(cell table.Cell) bool { return table.Compare(cell, column.At(row)) == 0 })
 		})
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 	}
 	if where == nil {
 		return newTable(t.table.Take(rows)), nil
@@ -168,14 +180,18 @@ func assignColumns(t *tableValue, c call) (starlark.Value, error) {
 
 // cellsFrom gives a cell for each row from a function, a list or one value.
 func (t *tableValue) cellsFrom(thread *starlark.Thread, source starlark.Value) ([]table.Cell, error) {
+	ctx := lang.EnvOf(thread).Context
 	if isMany(source) {
 		if n := starlark.Len(source); n != t.Len() {
 			return nil, fmt.Errorf("got %d values for %d rows", n, t.Len())
 		}
-		return toCells(lang.EnvOf(thread).Context, source)
+		return toCells(ctx, source)
 	}
 	cells := make([]table.Cell, t.Len())
 	for row := range cells {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		value := source
 		if fn, ok := source.(starlark.Callable); ok {
 			var err error
@@ -203,6 +219,9 @@ func groupTable(t *tableValue, c call) (starlark.Value, error) {
 		grouped = grouped.With(table.Generate("count", table.Count, len(groups), func(i int) table.Cell { return table.Int(len(groups[i])) }))
 	}
 	for _, column := range columns {
+		if err := context.Cause(c.env().Context); err != nil {
+			return nil, err
+		}
 		reduced, err := t.reduce(column, groups)
 		if err != nil {
 			return nil, badArgument(column.name, err)
@@ -252,7 +271,7 @@ func pivotTable(t *tableValue, c call) (starlark.Value, error) {
 			return nil, err
 		}
 	}
-	wide, err := t.table.Pivot(index, cells.Columns[0], cells.Columns[1], statistic)
+	wide, err := t.table.Pivot(index, cells.Columns[0], cells.Columns[1], statistic, c.env().CheckSize)
 	return newTable(wide), err
 }
 
@@ -260,8 +279,15 @@ func showTable(t *tableValue, c call) (starlark.Value, error) {
 	if err := c.unpack(); err != nil {
 		return nil, err
 	}
-	c.print(c.env().Style.WholeTable(t.table))
-	return starlark.None, nil
+	env := c.env()
+	if err := env.CheckSize(report.TableSize(t.table, t.table.AllRows())); err != nil {
+		return nil, err
+	}
+	text, err := lang.Stoppably(env, func() (string, error) { return env.Style.WholeTable(t.table), nil })
+	if err == nil {
+		c.print(text)
+	}
+	return starlark.None, err
 }
 
 func saveTable(t *tableValue, c call) (starlark.Value, error) {
@@ -274,5 +300,9 @@ func saveTable(t *tableValue, c call) (starlark.Value, error) {
 	if write == nil {
 		return nil, fmt.Errorf("cannot tell a format from the name %q; end it in .csv, .json or .md", path)
 	}
-	return starlark.None, files.Write(path, write)
+	// A row is written from one piece.
+	if err := c.env().CheckSize(report.LineSize(t.table, t.table.AllRows())); err != nil {
+		return nil, err
+	}
+	return starlark.None, files.Write(path, files.Until(c.env().Context, write))
 }

@@ -4,6 +4,7 @@ package files
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,23 @@ func WriteBytes(path string, contents []byte) error {
 		_, err := w.Write(contents)
 		return err
 	})
+}
+
+// Until makes write fail once ctx has ended.
+func Until(ctx context.Context, write func(io.Writer) error) func(io.Writer) error {
+	return func(w io.Writer) error { return cmp.Or(write(contextWriter{ctx, w}), context.Cause(ctx)) }
+}
+
+type contextWriter struct {
+	ctx context.Context
+	io.Writer
+}
+
+func (w contextWriter) Write(p []byte) (int, error) {
+	if w.ctx.Err() != nil {
+		return 0, context.Cause(w.ctx)
+	}
+	return w.Writer.Write(p)
 }
 
 func replace(path string, write func(io.Writer) error) error {

@@ -19,7 +19,7 @@ type Displayer interface {
 // Display is a value as the REPL echoes it. Text of several lines is not quoted.
 func (env *Env) Display(value starlark.Value) (string, error) {
 	if displayer, ok := value.(Displayer); ok {
-		return displayer.Display(env.Style), nil
+		return env.writeOut(value, func() string { return displayer.Display(env.Style) })
 	}
 	if text := textOf(value); strings.Contains(text, "\n") {
 		return strings.TrimSuffix(text, "\n"), nil
@@ -30,6 +30,18 @@ func (env *Env) Display(value starlark.Value) (string, error) {
 		return "", err
 	}
 	return value.String(), nil
+}
+
+// writeOut calls text, with care if the value is [Bulky].
+func (env *Env) writeOut(value starlark.Value, text func() string) (string, error) {
+	bulky, isBulky := value.(Bulky)
+	if !isBulky {
+		return text(), nil
+	}
+	if !env.fits(bulky.TextSize()) {
+		return "", env.errTooMuchText()
+	}
+	return Stoppably(env, func() (string, error) { return text(), nil })
 }
 
 // Echo prints the value of interactive input, unless it is None.

@@ -24,6 +24,7 @@ func Describe(err error) string {
 func Explain(err error) (trace, message string) {
 	var frames []starlark.CallFrame
 	var places []string
+	outermost, _ := err.(nested)
 	for {
 		if inner, ok := err.(nested); ok {
 			err = inner.cause
@@ -44,6 +45,10 @@ func Explain(err error) (trace, message string) {
 		}
 		message = withBuiltinName(failure)
 		break
+	}
+	// An operation that is cut short may fail in words of its own.
+	if stop := outermost.stop; stop != nil && !strings.Contains(message, stop.Error()) {
+		message = stop.Error()
 	}
 	return backtrace(frames), reword(message) + strings.Join(elide(places, "\n(... %d more ...)"), "")
 }

@@ -76,7 +76,7 @@ func (g guarder) rewrite(node syntax.Node) {
 			g.guard(keyGuard, &node.Key, node.Colon)
 		}
 	case *syntax.DotExpr:
-		if methodChecks[node.Name.Name] != nil && !g.settled[node] && !isComm(node.X) {
+		if isCheckedMethod(node.Name.Name) && !g.settled[node] {
 			g.guard(receiverGuard, &node.X, node.Dot)
 		}
 	}

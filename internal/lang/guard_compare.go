@@ -11,7 +11,7 @@ import (
 
 func guardComparison(env *Env, left starlark.Value) (starlark.Value, error) {
 	switch left.(type) {
-	case starlark.Tuple, *starlark.List, *starlark.Dict, *Struct:
+	case starlark.Tuple, *starlark.List, *starlark.Dict, *Struct, Bulky:
 		return comparand{left, &meter{env: env}}, nil
 	}
 	return left, nil
@@ -36,9 +36,9 @@ func (c comparand) CompareSameType(op syntax.Token, other starlark.Value, depth 
 }
 
 func (m *meter) compare(op syntax.Token, x, y starlark.Value, depth int) (bool, error) {
-	work := 1
-	if text, ok := x.(starlark.String); ok {
-		work += len(text) / 64
+	work := 1 + bigBits(x)/512
+	if isText(x) {
+		work += starlark.Len(x) / 64
 	}
 	if err := m.tick(work); err != nil {
 		return false, err
@@ -56,7 +56,12 @@ func (m *meter) compare(op syntax.Token, x, y starlark.Value, depth int) (bool, 
 			return same == (op == syntax.EQL), err
 		}
 	case *Struct:
-		return x.compare(op, y.(*Struct), equal)
+		return x.compare(op, y.(*Struct), func(a, b starlark.Value) (bool, error) {
+			m.work += len(x.names) // finding a field is a search
+			return equal(a, b)
+		})
+	case Bulky:
+		return Stoppably(m.env, func() (bool, error) { return starlark.CompareDepth(op, x, y, depth) })
 	case *starlark.Set:
 		m.work += x.Len()
 	}
@@ -101,7 +106,7 @@ func equalDicts(x, y *starlark.Dict, equal func(a, b starlark.Value) (bool, erro
 
 func guardSearch(env *Env, container starlark.Value) (starlark.Value, error) {
 	switch container.(type) {
-	case starlark.Tuple, *starlark.List, *starlark.Dict, *starlark.Set:
+	case starlark.Tuple, *starlark.List, *starlark.Dict, *starlark.Set, starlark.String, starlark.Bytes:
 		return searched{container, env}, nil
 	}
 	return container, nil
@@ -114,7 +119,14 @@ type searched struct {
 }
 
 func (s searched) Has(wanted starlark.Value) (bool, error) {
-	if isCostly(wanted) {
+	has := func() (bool, error) {
+		found, err := starlark.Binary(syntax.IN, wanted, s.Value)
+		return found == starlark.True, err
+	}
+	if isLongSearch(s.Value, wanted) {
+		return Stoppably(s.env, has)
+	}
+	if isCostly(wanted) && !isText(s.Value) {
 		if sequence, ok := s.Value.(starlark.Indexable); ok {
 			return s.env.search(sequence, 0, sequence.Len(), wanted)
 		}
@@ -122,8 +134,7 @@ func (s searched) Has(wanted starlark.Value) (bool, error) {
 			return false, err
 		}
 	}
-	found, err := starlark.Binary(syntax.IN, wanted, s.Value)
-	return found == starlark.True, err
+	return has()
 }
 
 func (env *Env) search(sequence starlark.Indexable, start, end int, wanted starlark.Value) (found bool, err error) {

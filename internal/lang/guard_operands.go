@@ -39,7 +39,7 @@ func (g *sizeGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
 		if _, fits := n.Int64(); fits && !g.wrapsInts {
 			return operand, true, nil
 		}
-	case starlark.String, starlark.Bytes, starlark.Tuple, *starlark.List:
+	case starlark.String, starlark.Bytes, starlark.Tuple, *starlark.List, Bulky:
 	default:
 		return operand, true, nil
 	}
@@ -49,8 +49,8 @@ func (g *sizeGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
 func operandGuards(in *Interpreter) starlark.StringDict {
 	guards := starlark.StringDict{sizedGuard: &sizeGuard{interpreter: in}, factorGuard: &sizeGuard{interpreter: in, wrapsInts: true}}
 	for name, apply := range map[string]func(*Env, starlark.Value) (starlark.Value, error){
-		appendedGuard: func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkAppended(v) },
-		printedGuard:  func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.CheckText(v) },
+		appendedGuard: guardAppended,
+		printedGuard:  guardPrinted,
 		keyGuard:      func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkKey(v) },
 		comparedGuard: guardComparison,
 		searchedGuard: guardSearch,
@@ -59,6 +59,40 @@ func operandGuards(in *Interpreter) starlark.StringDict {
 		guards[name] = &operandGuard{interpreter: in, apply: apply}
 	}
 	return guards
+}
+
+func guardAppended(env *Env, value starlark.Value) (starlark.Value, error) {
+	if bulky, ok := value.(Bulky); ok {
+		return sizedBulky{sized{bulky, env}}, env.checkAppended(value)
+	}
+	return value, env.checkAppended(value)
+}
+
+// A sizedBulky is the y of x += y, where x may be its like or a list.
+type sizedBulky struct{ sized }
+
+func (s sizedBulky) Iterate() starlark.Iterator { return s.Value.(Bulky).Iterate() }
+
+func guardPrinted(env *Env, value starlark.Value) (starlark.Value, error) {
+	if fields, ok := value.(*starlark.Dict); ok {
+		return formatFields{fields, env}, env.CheckText(value)
+	}
+	return value, env.CheckText(value)
+}
+
+// formatFields is the y of x %= y. The unseen format may name a field any
+// number of times, so once the script is stopped there are no fields.
+type formatFields struct {
+	*starlark.Dict
+	env *Env
+}
+
+func (f formatFields) Get(name starlark.Value) (starlark.Value, bool, error) {
+	awaitWeighing()
+	if f.env.Context.Err() != nil {
+		return nil, false, nil
+	}
+	return f.Dict.Get(name)
 }
 
 // checkAppended wants room for two of value, which stops x += x in time.
@@ -109,6 +143,14 @@ func (env *Env) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, er
 	}
 	if err := env.checkResult(op, x, y); err != nil {
 		return nil, err
+	}
+	if bulky, ok := x.(Bulky); ok {
+		return Stoppably(env, func() (starlark.Value, error) {
+			if err := env.CheckSize(bulky.SumSize(y)); err != nil {
+				return nil, err
+			}
+			return starlark.Binary(op, x, y)
+		})
 	}
 	return starlark.Binary(op, x, y)
 }

@@ -1,5 +1,7 @@
 package lang
 
+import "sync"
+
 // Limits bound what a script may ask for. Zero means no limit.
 type Limits struct {
 	Ranks  int   // of one run; --max-ranks
@@ -11,5 +13,7 @@ type Limits struct {
 
 // DefaultLimits lie above real use.
 func DefaultLimits() Limits {
-	return Limits{Ranks: 1 << 24, Memory: availableMemory() / 4 * 3, Events: 5e7, Depth: 1e4, Steps: 2e9}
+	return Limits{Ranks: 1 << 24, Memory: defaultMemory(), Events: 5e7, Depth: 1e4, Steps: 2e9}
 }
+
+var defaultMemory = sync.OnceValue(func() int64 { return availableMemory() / 4 * 3 })

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -22,16 +23,21 @@ func (env *Env) CheckText(values ...starlark.Value) error {
 	return nil
 }
 
+func (env *Env) errTooMuchText() error {
+	return errors.New("written out, this value would take " + env.overQuarter())
+}
+
 // A ruler adds up about how many bytes of text values would make, and fails at the limit.
 type ruler struct {
 	meter
-	asJSON  bool // which spells out ranges and attributes
-	bytes   float64
-	open    map[starlark.Value]bool // the lists and dicts being measured
-	depth   int
-	deepest int                // within the container being measured
-	cycles  int                // met so far
-	known   map[address]extent // large containers, so that each is walked once
+	asJSON     bool // which spells out ranges and attributes
+	bytes      float64
+	open       map[starlark.Value]bool // the lists and dicts being measured
+	depth      int
+	deepest    int                // within the container being measured
+	cycles     int                // met so far
+	rehearsals int                // of long ints
+	known      map[address]extent // large containers, so that each is walked once
 }
 
 type extent struct {
@@ -43,7 +49,7 @@ func newRuler(env *Env) *ruler { return &ruler{meter: meter{env: env}} }
 
 func (r *ruler) add(bytes float64) error {
 	if r.bytes += bytes; !r.env.fits(r.bytes) {
-		return errors.New("written out, this value would take " + r.env.overQuarter())
+		return r.env.errTooMuchText()
 	}
 	return r.tick(1 + int(min(bytes, 1<<20))/64)
 }
@@ -53,7 +59,7 @@ func (r *ruler) measure(value starlark.Value) error {
 	case starlark.NoneType, starlark.Bool, starlark.Float:
 		return r.add(4)
 	case starlark.Int:
-		return r.add(float64(1 + bigBits(value)/3))
+		return r.number(value)
 	case starlark.String:
 		return r.add(quotedLength(string(value)))
 	case starlark.Bytes:
@@ -64,7 +70,20 @@ func (r *ruler) measure(value starlark.Value) error {
 	if r.asJSON {
 		return r.foreignJSON(value)
 	}
-	return r.add(float64(len(value.String())))
+	text, err := r.env.writeOut(value, value.String)
+	return cmp.Or(err, r.add(float64(len(text))))
+}
+
+// number rehearses the writing of a long int, which takes more than linear
+// time. The real writing, which cannot be stopped, then takes no longer.
+func (r *ruler) number(n starlark.Int) error {
+	const long = 1 << 14
+	bits := bigBits(n)
+	if bits > long {
+		r.rehearsals++
+		r.work += 64 * len(n.String())
+	}
+	return r.add(float64(1 + bits/3))
 }
 
 func quotedLength(text string) float64 {
@@ -95,11 +114,11 @@ func (r *ruler) container(value starlark.Value) error {
 		r.open[value] = true
 		defer delete(r.open, value)
 	}
-	bytes, deepest, cycles := r.bytes, r.deepest, r.cycles
+	bytes, deepest, cycles, rehearsals := r.bytes, r.deepest, r.cycles, r.rehearsals
 	r.deepest = 0
 	err := r.inside(value)
 	// How much of a cycle is shown depends on the way in.
-	if r.bytes-bytes > large && r.cycles == cycles {
+	if r.bytes-bytes > large && r.cycles == cycles && r.rehearsals == rehearsals {
 		if r.known == nil {
 			r.known = map[address]extent{}
 		}
@@ -199,6 +218,7 @@ func (r *ruler) fields(format string, args starlark.Tuple, kwargs []starlark.Tup
 		if name == "" {
 			index, err = next, nil
 		}
+		r.work += len(kwargs)
 		value := keywordValue(kwargs, name)
 		if err == nil && 0 <= index && index < len(args) {
 			value = args[index]

@@ -22,6 +22,15 @@ var (
 	errTooManyDigits = fmt.Errorf("a number has more than %d digits", mostDigits)
 )
 
+// A Bulky value never changes, but may be large or slow to print, add or compare, as a table is.
+type Bulky interface {
+	starlark.Iterable
+	// TextSize is about the most bytes that it prints as.
+	TextSize() float64
+	// SumSize is the bytes that it plus another value would take, or 0 if there is no such sum.
+	SumSize(other starlark.Value) float64
+}
+
 // CheckSize lets one value have a quarter of the memory, as it is soon copied.
 func (env *Env) CheckSize(bytes float64) error {
 	if env.fits(bytes) {
@@ -79,8 +88,12 @@ func bigBits(value starlark.Value) int {
 // isCostly reports whether comparing, hashing or printing a value may take more than a moment.
 func isCostly(value starlark.Value) bool {
 	const short = 64
-	if text, ok := value.(starlark.String); ok {
-		return len(text) > short
+	switch value := value.(type) {
+	case starlark.String:
+		return len(value) > short
+	case starlark.Int:
+		_, fits := value.Int64()
+		return !fits
 	}
 	return !isScalar(value)
 }

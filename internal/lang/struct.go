@@ -67,43 +67,54 @@ func (s *Struct) compare(op syntax.Token, other *Struct, areEqual func(a, b star
 	return equal == (op == syntax.EQL), nil
 }
 
-func (s *Struct) String() string { return repr(s, nil) }
+func (s *Struct) String() string {
+	var text strings.Builder
+	writeValue(&text, s, nil)
+	return text.String()
+}
 
-// repr is a value's String, with "..." for a container that is in path.
-func repr(value starlark.Value, path []starlark.Value) string {
+// writeValue writes a value's String, with "..." for a container that is in path.
+func writeValue(text *strings.Builder, value starlark.Value, path []starlark.Value) {
 	switch value.(type) {
 	case *Struct, *starlark.List, *starlark.Dict:
 		if slices.Contains(path, value) || len(path) > maxNesting {
-			return "..."
+			text.WriteString("...")
+			return
 		}
 		path = append(path, value)
 	}
-	var parts []string
-	join := func(open, close string) string { return open + strings.Join(parts, ", ") + close }
+	writeParts := func(open string, count int, part func(i int) starlark.Value, close string) {
+		text.WriteString(open)
+		for i := range count {
+			if i > 0 {
+				text.WriteString(", ")
+			}
+			writeValue(text, part(i), path)
+		}
+		text.WriteString(close)
+	}
 	switch value := value.(type) {
 	case *Struct:
-		for i, name := range value.names {
-			parts = append(parts, name+" = "+repr(value.values[i], path))
-		}
-		return join("struct(", ")")
+		writeParts("struct(", len(value.names), func(i int) starlark.Value {
+			text.WriteString(value.names[i] + " = ")
+			return value.values[i]
+		}, ")")
 	case *starlark.Dict:
-		for _, item := range value.Items() {
-			parts = append(parts, repr(item[0], path)+": "+repr(item[1], path))
-		}
-		return join("{", "}")
+		items := value.Items()
+		writeParts("{", len(items), func(i int) starlark.Value {
+			writeValue(text, items[i][0], path)
+			text.WriteString(": ")
+			return items[i][1]
+		}, "}")
 	case *starlark.List:
-		for element := range value.Elements() {
-			parts = append(parts, repr(element, path))
-		}
-		return join("[", "]")
+		writeParts("[", value.Len(), value.Index, "]")
 	case starlark.Tuple:
-		for _, element := range value {
-			parts = append(parts, repr(element, path))
+		if len(value) == 1 {
+			writeParts("(", 1, value.Index, ",)")
+		} else {
+			writeParts("(", len(value), value.Index, ")")
 		}
-		if len(parts) == 1 {
-			return join("(", ",)")
-		}
-		return join("(", ")")
+	default:
+		text.WriteString(value.String())
 	}
-	return value.String()
 }

@@ -35,6 +35,7 @@ func poll(thread *starlark.Thread) {
 	if thread.Steps%stepsPerPoll >= stepsPerCheck && !alarm.Load() {
 		return
 	}
+	awaitWeighing()
 	env := EnvOf(thread)
 	switch limits := env.Limits; {
 	case env.Context.Err() != nil:

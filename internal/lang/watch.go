@@ -5,15 +5,20 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"commlab/internal/table"
 )
 
-// alarm makes every thread look at its context at once, since a loop whose
-// every step is slow or doubles a value cannot be left until the next poll.
-var alarm atomic.Bool
+var (
+	// alarm makes every thread look at its context at once, since a loop whose
+	// every step is slow or doubles a value cannot be left until the next poll.
+	alarm atomic.Bool
+	// weighing holds alarmed threads back while the garbage is collected, which can take seconds.
+	weighing sync.RWMutex
+)
 
 // Watch cancels ctx if the live data of the process passes limit bytes, unless
 // that is zero. When ctx ends for any cause, it hurries the threads, and returns.
@@ -21,6 +26,7 @@ func Watch(ctx context.Context, limit int64, cancel context.CancelCauseFunc) {
 	alarm.Store(false)
 	ticker := time.NewTicker(25 * time.Millisecond)
 	defer ticker.Stop()
+	values := growth{seen: largeAllocations()}
 	for {
 		select {
 		case <-ctx.Done():
@@ -30,13 +36,43 @@ func Watch(ctx context.Context, limit int64, cancel context.CancelCauseFunc) {
 			return
 		case <-ticker.C:
 		}
-		if limit == 0 || MemoryInUse() <= limit {
-			continue
-		}
-		if runtime.GC(); MemoryInUse() > limit {
-			cancel(fmt.Errorf("stopped at the memory limit of %s; --max-memory raises it", table.Bytes.Format(float64(limit))))
+		if next := values.next(largeAllocations()); checkMemory(MemoryInUse(), next, limit) != nil {
+			weigh(next, limit, cancel)
 		}
 	}
+}
+
+// weigh checks the memory again, without the garbage.
+func weigh(next, limit int64, cancel context.CancelCauseFunc) {
+	weighing.Lock()
+	defer weighing.Unlock()
+	alarm.Store(true)
+	runtime.GC()
+	if err := checkMemory(MemoryInUse(), next, limit); err != nil {
+		cancel(err)
+	} else {
+		alarm.Store(false)
+	}
+}
+
+func awaitWeighing() {
+	if alarm.Load() {
+		weighing.RLock()
+		defer weighing.RUnlock()
+	}
+}
+
+// checkMemory also looks at the next large allocation, which nothing can stop
+// once it has begun. That may pass a low limit, but not what the system has.
+func checkMemory(inUse, next, limit int64) error {
+	switch shown := table.Bytes.Format(float64(limit)); {
+	case limit == 0:
+	case inUse > limit:
+		return fmt.Errorf("stopped at the memory limit of %s; --max-memory raises it", shown)
+	case inUse+next > max(limit, defaultMemory())/8*9:
+		return fmt.Errorf("stopped before a growing value passes the memory limit of %s; --max-memory raises it", shown)
+	}
+	return nil
 }
 
 // MemoryInUse is the bytes of heap objects and stacks, garbage included.

@@ -19,19 +19,49 @@ const (
 // Table lays a table out with scaled units and aligned numbers. A long one is
 // shortened to its first and last rows. There is no final newline.
 func (s Style) Table(t *table.Table) string {
-	if t.Len() <= defaultRows || t.Sideways {
+	rows := ShownRows(t)
+	if len(rows) == t.Len() {
 		return s.WholeTable(t)
+	}
+	footer := fmt.Sprintf("%s rows; .show() prints them all", table.Count.Format(float64(t.Len())))
+	return s.layOut(t, slices.Insert(rows, edgeRows, ellipsisRow)) + "\n" + s.Dim(footer)
+}
+
+// ShownRows lists the rows that [Style.Table] prints.
+func ShownRows(t *table.Table) []int {
+	if t.Len() <= defaultRows || t.Sideways {
+		return t.AllRows()
 	}
 	var rows []int
 	for i := range edgeRows {
 		rows = append(rows, i)
 	}
-	rows = append(rows, ellipsisRow)
 	for i := t.Len() - edgeRows; i < t.Len(); i++ {
 		rows = append(rows, i)
 	}
-	footer := fmt.Sprintf("%s rows; .show() prints them all", table.Count.Format(float64(t.Len())))
-	return s.layOut(t, rows) + "\n" + s.Dim(footer)
+	return rows
+}
+
+// TableSize is about the most bytes that some rows of a table print as.
+func TableSize(t *table.Table, rows []int) float64 {
+	const headingLines = 4 // a rule's dash is three bytes
+	return LineSize(t, rows) * float64(len(rows)+headingLines)
+}
+
+// LineSize is about the bytes of a line that has room for each of the rows.
+func LineSize(t *table.Table, rows []int) float64 {
+	const number = 12
+	line := 0.0
+	for _, column := range t.Columns {
+		width := max(len(column.Name), number)
+		for _, row := range rows {
+			if cell := column.At(row); cell.Kind() == table.KindText {
+				width = max(width, len(cell.String()))
+			}
+		}
+		line += float64(width)
+	}
+	return line
 }
 
 // WholeTable is like Table, but leaves no row out.

@@ -33,6 +33,23 @@ func Stack(tables ...*Table) *Table {
 	return stacked
 }
 
+// StackSize is about the bytes that [Stack] would take.
+func StackSize(tables ...*Table) float64 {
+	names, rows := map[string]bool{}, 0
+	for _, t := range tables {
+		rows += t.Len()
+		for _, c := range t.Columns {
+			names[c.Name] = true
+		}
+	}
+	return sizeOf(rows, len(names))
+}
+
+func sizeOf(rows, columns int) float64 {
+	const bytesPerCell = 9
+	return bytesPerCell * float64(rows) * float64(columns)
+}
+
 // With makes a table in which c replaces the column of its name, or comes last.
 func (t *Table) With(c *Column) *Table {
 	columns := slices.Clone(t.Columns)
@@ -110,8 +127,9 @@ func (t *Table) Firsts(groups [][]int) *Table {
 
 // Pivot makes a wide table: a row for each combination in index, a selection
 // from t, and a column for each value of across. Rows that fall in one cell are
-// combined by statistic; if that is nil, they are an error.
-func (t *Table) Pivot(index *Table, across, values *Column, statistic *Statistic) (*Table, error) {
+// combined by statistic; if that is nil, they are an error. admit may
+// refuse the bytes that the result would take.
+func (t *Table) Pivot(index *Table, across, values *Column, statistic *Statistic, admit func(bytes float64) error) (*Table, error) {
 	const mostColumns = 1000
 	groups := t.Groups(index)
 	wide := index.Firsts(groups)
@@ -124,6 +142,9 @@ func (t *Table) Pivot(index *Table, across, values *Column, statistic *Statistic
 	headings := t.Groups(New(across))
 	if len(headings) > mostColumns {
 		return nil, fmt.Errorf("%s has %d different values, too many to be columns", across.Name, len(headings))
+	}
+	if err := admit(sizeOf(len(groups), len(headings))); err != nil {
+		return nil, err
 	}
 	for _, rows := range headings {
 		name := across.At(rows[0]).String()

@@ -52,7 +52,9 @@ func (t *Table) WriteJSON(w io.Writer) error {
 		for i, c := range t.Columns {
 			fields[i] = keys[i] + jsonValue(c.At(row))
 		}
-		fmt.Fprintf(w, "%s\n    {%s}", separator, strings.Join(fields, ", "))
+		if _, err := fmt.Fprintf(w, "%s\n    {%s}", separator, strings.Join(fields, ", ")); err != nil {
+			return err
+		}
 		separator = ","
 	}
 	_, err := io.WriteString(w, "\n  ]\n}\n")

@@ -3,10 +3,10 @@
 package chart
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"image/color"
-	"io"
 	"path/filepath"
 	"strings"
 
@@ -19,7 +19,6 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"commlab/internal/files"
 	"commlab/internal/report"
 )
 
@@ -52,8 +51,8 @@ func (c Chart) Text(style report.Style) string {
 
 const imageWidth, imageHeight = 7.2 * vg.Inch, 4.2 * vg.Inch
 
-// Save writes the chart in the format that the end of path names.
-func (c Chart) Save(path string) error {
+// Image is the contents of a file, in the format that the end of its path names.
+func (c Chart) Image(path string) ([]byte, error) {
 	var canvas vg.CanvasWriterTo
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".svg":
@@ -63,13 +62,12 @@ func (c Chart) Save(path string) error {
 	case ".pdf":
 		canvas = newPDF()
 	default:
-		return fmt.Errorf("cannot tell a format from the name %q; end it in .svg, .png or .pdf", path)
+		return nil, fmt.Errorf("cannot tell a format from the name %q; end it in .svg, .png or .pdf", path)
 	}
 	c.draw(draw.New(canvas))
-	return files.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
-	})
+	var image bytes.Buffer
+	_, err := canvas.WriteTo(&image)
+	return image.Bytes(), err
 }
 
 type legendEntry struct {

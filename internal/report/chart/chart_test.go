@@ -3,8 +3,6 @@ package chart
 import (
 	"bytes"
 	"image/png"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -76,11 +74,10 @@ func TestPicturesAreReproducible(t *testing.T) {
 	for ending, start := range map[string]string{".svg": "<?xml", ".png": "\x89PNG", ".pdf": "%PDF"} {
 		var saved [2][]byte
 		for i := range saved {
-			path := filepath.Join(t.TempDir(), "plot"+ending)
-			if err := drawing.Save(path); err != nil {
+			var err error
+			if saved[i], err = drawing.Image("plot" + ending); err != nil {
 				t.Fatal(err)
 			}
-			saved[i], _ = os.ReadFile(path)
 		}
 		if !bytes.HasPrefix(saved[0], []byte(start)) || !bytes.Equal(saved[0], saved[1]) {
 			t.Errorf("%s: starts %.10q, and is the same twice: %t", ending, saved[0], bytes.Equal(saved[0], saved[1]))
