@@ -39,7 +39,7 @@ func (o *options) execute(s script) error {
 			return env, end
 		},
 	}
-	o.rescue = session.Rescue
+	session.Module.Closed, o.rescue = !o.interactive, session.Rescue
 	if s.path == nil && s.code == nil {
 		session.Welcome = welcome(o.console.Style)
 	} else if err := s.run(session, params); !o.interactive {

@@ -100,7 +100,11 @@ func sweep(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newTable(table.Stack(append([]*table.Table{g.heading()}, tables...)...)), nil
+	tables = slices.Insert(tables, 0, g.heading())
+	if err := c.env().CheckSize(table.StackSize(tables...)); err != nil {
+		return nil, err
+	}
+	return newTable(table.Stack(tables...)), nil
 }
 
 func pointRows(ctx context.Context, returned starlark.Value) (*table.Table, error) {
@@ -132,8 +136,5 @@ func (g *grid) lead(rows *table.Table, point int) *table.Table {
 	for i, pair := range g.at(point) {
 		t.Columns = append(t.Columns, guessedColumn(g.names[i], slices.Repeat([]table.Cell{toCell(pair[1])}, rows.Len())))
 	}
-	for _, column := range rows.Columns {
-		t = t.With(column)
-	}
-	return t
+	return t.With(rows.Columns...)
 }

@@ -13,10 +13,14 @@ import (
 
 // Nearest is the candidate that name is most likely a slip for, or "".
 func Nearest(name string, candidates []string) string {
+	const longest = 200 // nobody types more, and the distance takes quadratic time
+	if len(name) > longest {
+		return ""
+	}
 	name = strings.ToLower(name)
 	best, least := "", (len(name)+1)/2+1
 	for _, candidate := range candidates {
-		lower := strings.ToLower(candidate)
+		lower := strings.ToLower(candidate[:min(len(candidate), 2*longest)])
 		distance := levenshtein.ComputeDistance(name, lower)
 		if len(name) >= 3 && strings.Contains(lower, name) {
 			distance = min(distance, 2)

@@ -22,7 +22,7 @@ func (m *Module) compile(file *syntax.File, open bool) (*starlark.Program, error
 		return nil, err
 	}
 	watchLoops(file)
-	prologue := guardOperators(file)
+	prologue := guardOperators(file, m.Closed)
 	file.Stmts = append(prologue, redirectAssignments(file.Stmts)...)
 	for _, use := range uses {
 		// A library function that calls itself must not wait for itself to load.

@@ -34,8 +34,8 @@ var argumentGuards = map[string]string{
 
 // guardOperators rewrites a resolved file. It gives statements to run first,
 // which copy the guards to Starlark's own globals: those are quicker to read.
-func guardOperators(file *syntax.File) (prologue []syntax.Stmt) {
-	g := guarder{kinds: inferKinds(file), used: map[string]bool{}, settled: map[*syntax.DotExpr]bool{}}
+func guardOperators(file *syntax.File, closed bool) (prologue []syntax.Stmt) {
+	g := guarder{kinds: inferKinds(file, closed), used: map[string]bool{}, settled: map[*syntax.DotExpr]bool{}}
 	for _, node := range nodesOf(file) {
 		g.rewrite(node)
 	}

@@ -212,10 +212,11 @@ func TestMaxsplitReservesNoMemory(t *testing.T) {
 func TestOnlyUnknownOperandsAreGuarded(t *testing.T) {
 	for body, want := range map[string]int{
 		"for i in range(n): p[i] = p[(i + 1) % n] + i % n":              0,
-		"left, right = comm.rank - 1, comm.rank % n; return p[left]":    0,
+		"left, right = comm.rank - 1, comm.rank // n; return p[left]":   0,
 		"xs = [0]\n  xs += [1]\n  return xs[n], n == 0, n in (1, 2)":    0,
-		"i = 0\n  while i < n: i += n // 2; p[i, 0] = comm.split(i)":    0,
+		"i = 0\n  while i < n: i += n // 2; p[i, 0] = comm.dup(i)":      0,
 		"return [p[i] for i in (-1, 1)], '%d' % len(p), p.pop(), 2 * 3": 0,
+		"return p[comm.rank]":                       1,
 		"return p[n]":                               1,
 		"n += 1; n = p; return p[n]":                1,
 		"i = 0; j = i; i = n; return p[j]":          1,
@@ -233,7 +234,7 @@ func TestOnlyUnknownOperandsAreGuarded(t *testing.T) {
 		if err := resolve.File(file, anyName, anyName); err != nil {
 			t.Fatal(err)
 		}
-		guardOperators(file)
+		guardOperators(file, true)
 		got := 0
 		for _, node := range nodesOf(file) {
 			if name, ok := node.(*syntax.Ident); ok && strings.HasPrefix(name.Name, selfKey) {

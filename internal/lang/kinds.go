@@ -3,12 +3,12 @@ package lang
 import (
 	"slices"
 
+	"go.starlark.net/resolve"
 	"go.starlark.net/syntax"
 )
 
 // A kind is what the source shows an expression to be, whenever it has a value.
-// Kinds only spare guards, so a wrong one changes no result. That lets them
-// trust that comm is a communicator, and that later input leaves len alone.
+// Kinds only spare guards.
 type kind int
 
 const (
@@ -17,18 +17,20 @@ const (
 	aList
 )
 
-// kinds has the local variables that only ever hold one kind.
-type kinds map[variable]kind
+type kinds struct {
+	locals map[variable]kind // those that only ever hold one kind
+	closed bool              // no later input can give len or range a new meaning
+}
 
 // inferKinds gives each local the kind of its first assignment, and takes it
 // back if another disagrees. A parameter has no first assignment.
-func inferKinds(file *syntax.File) kinds {
-	k := kinds{}
+func inferKinds(file *syntax.File, closed bool) kinds {
+	k := kinds{map[variable]kind{}, closed}
 	nodes := nodesOf(file)
 	for _, node := range nodes {
 		k.assignments(node, func(name *syntax.Ident, assigned kind) {
 			if variableOf(name) == name {
-				k[name] = assigned
+				k.locals[name] = assigned
 			}
 		})
 	}
@@ -36,8 +38,8 @@ func inferKinds(file *syntax.File) kinds {
 		changed = false
 		for _, node := range nodes {
 			k.assignments(node, func(name *syntax.Ident, assigned kind) {
-				if local := variableOf(name); k[local] != unknown && k[local] != assigned {
-					k[local], changed = unknown, true
+				if local := variableOf(name); k.locals[local] != unknown && k.locals[local] != assigned {
+					k.locals[local], changed = unknown, true
 				}
 			})
 		}
@@ -97,7 +99,7 @@ func (k kinds) within(expr syntax.Expr, levels int) kind {
 	case *syntax.Literal:
 		return kindIf(isLiteralNumber(e), aNumber)
 	case *syntax.Ident:
-		return k[variableOf(e)]
+		return k.locals[variableOf(e)]
 	case *syntax.ParenExpr:
 		return of(e.X)
 	case *syntax.ListExpr:
@@ -111,13 +113,11 @@ func (k kinds) within(expr syntax.Expr, levels int) kind {
 	case *syntax.CondExpr:
 		first := of(e.True)
 		return kindIf(first == of(e.False), first)
-	case *syntax.DotExpr:
-		return kindIf(isComm(e.X) && (e.Name.Name == "rank" || e.Name.Name == "size"), aNumber)
 	case *syntax.CallExpr:
-		if isBuiltin(e.Fn, "list", "sorted") {
+		if k.isBuiltin(e.Fn, "list", "sorted") {
 			return aList
 		}
-		return kindIf(isBuiltin(e.Fn, "len", "int", "float", "abs"), aNumber)
+		return kindIf(k.isBuiltin(e.Fn, "len", "int", "float", "abs"), aNumber)
 	}
 	return unknown
 }
@@ -143,7 +143,7 @@ func combine(op syntax.Token, x, y kind) kind {
 // ofElements is the kind of a loop's variable.
 func (k kinds) ofElements(iterable syntax.Expr) kind {
 	if call, ok := iterable.(*syntax.CallExpr); ok {
-		return kindIf(isBuiltin(call.Fn, "range"), aNumber)
+		return kindIf(k.isBuiltin(call.Fn, "range"), aNumber)
 	}
 	elements, ok := elementsOf(iterable)
 	return kindIf(ok && !slices.ContainsFunc(elements, func(e syntax.Expr) bool { return k.of(e) != aNumber }), aNumber)
@@ -156,7 +156,7 @@ func (k kinds) isPlain(expr syntax.Expr) bool {
 		return !slices.ContainsFunc(elements, func(e syntax.Expr) bool { return !k.isPlain(e) })
 	}
 	_, isLiteral := expr.(*syntax.Literal)
-	return isLiteral || isBuiltin(expr, "None", "True", "False") || k.of(expr) == aNumber
+	return isLiteral || k.isBuiltin(expr, "None", "True", "False") || k.of(expr) == aNumber
 }
 
 func kindIf(condition bool, then kind) kind {
@@ -166,7 +166,11 @@ func kindIf(condition bool, then kind) kind {
 	return unknown
 }
 
-func isComm(expr syntax.Expr) bool {
+func (k kinds) isBuiltin(expr syntax.Expr, names ...string) bool {
 	name, ok := expr.(*syntax.Ident)
-	return ok && name.Name == "comm"
+	if !ok || !k.closed || !slices.Contains(names, name.Name) {
+		return false
+	}
+	binding, ok := name.Binding.(*resolve.Binding)
+	return ok && binding.Scope > resolve.Global
 }

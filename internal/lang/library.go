@@ -83,7 +83,7 @@ func (l *library) exec(name string) (*Module, error) {
 		return nil, err
 	}
 	m := l.interpreter.NewModule()
-	m.embedded = true
+	m.Closed, m.embedded = true, true
 	silent := silentEnv()
 	file, err := m.parse(silent, name, string(source))
 	if err != nil {

@@ -20,6 +20,9 @@ const (
 
 // A Module is the globals of one file or REPL session.
 type Module struct {
+	// Closed promises that the module will run one piece of source only, which makes that a little quicker.
+	Closed bool
+
 	interpreter *Interpreter
 	// values holds, under hidden names, the globals and the builtins in use.
 	values starlark.StringDict

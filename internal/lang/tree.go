@@ -1,8 +1,6 @@
 package lang
 
 import (
-	"slices"
-
 	"go.starlark.net/resolve"
 	"go.starlark.net/syntax"
 )
@@ -18,15 +16,6 @@ func variableOf(node syntax.Node) variable {
 		}
 	}
 	return nil
-}
-
-func isBuiltin(expr syntax.Expr, names ...string) bool {
-	name, ok := expr.(*syntax.Ident)
-	if !ok || !slices.Contains(names, name.Name) {
-		return false
-	}
-	binding, ok := name.Binding.(*resolve.Binding)
-	return ok && binding.Scope > resolve.Global
 }
 
 // nodesOf lists a file's nodes, parents first, so that they can be rewritten

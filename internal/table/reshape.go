@@ -11,13 +11,13 @@ import (
 // Stack puts tables one under another. Columns are matched by name, and a cell
 // is missing where its table lacks the column.
 func Stack(tables ...*Table) *Table {
-	stacked, rows := &Table{}, 0
+	stacked, rows, named := &Table{}, 0, map[string]*Column{}
 	for _, t := range tables {
 		for _, from := range t.Columns {
-			to := stacked.Find(from.Name)
+			to := named[from.Name]
 			if to == nil {
 				to = Generate(from.Name, from.Unit, rows, func(int) Cell { return Missing })
-				stacked.Columns = append(stacked.Columns, to)
+				stacked.Columns, named[to.Name] = append(stacked.Columns, to), to
 			}
 			for row := range from.Len() {
 				to.Append(from.At(row))
@@ -50,13 +50,16 @@ func sizeOf(rows, columns int) float64 {
 	return bytesPerCell * float64(rows) * float64(columns)
 }
 
-// With makes a table in which c replaces the column of its name, or comes last.
-func (t *Table) With(c *Column) *Table {
-	columns := slices.Clone(t.Columns)
-	if i := slices.Index(t.Names(), c.Name); i >= 0 {
-		columns[i] = c
-	} else {
-		columns = append(columns, c)
+// With makes a table in which each of more replaces the column of its name, or comes last.
+func (t *Table) With(more ...*Column) *Table {
+	var columns []*Column
+	positions := map[string]int{}
+	for _, c := range slices.Concat(t.Columns, more) {
+		if i, ok := positions[c.Name]; ok {
+			columns[i] = c
+		} else {
+			columns, positions[c.Name] = append(columns, c), len(columns)
+		}
 	}
 	return New(columns...)
 }
