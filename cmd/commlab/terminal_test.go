@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -158,13 +159,34 @@ func TestCtrlCKeepsTheSession(t *testing.T) {
 	s.expect("42\r\n")
 }
 
+// loadFromSilentPipe leaves the REPL waiting for a file that does not answer, past its timeout.
+func loadFromSilentPipe(t *testing.T, environment ...string) (s *screen, pipe string) {
+	pipe = filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s = openScreen(t, environment, "--timeout", "1s")
+	s.enter("kept = 6\r")
+	s.enter(fmt.Sprintf("load(%q, 'x')\r", pipe))
+	s.expect("has not stopped yet")
+	return s, pipe
+}
+
+func TestTheREPLWaitsForWhatCannotBeStopped(t *testing.T) {
+	t.Parallel()
+	s, pipe := loadFromSilentPipe(t)
+	if err := os.WriteFile(pipe, []byte("while True: x = 1\n"), 0); err != nil {
+		t.Fatal(err)
+	}
+	s.expect("stopped at the timeout")
+	s.enter("kept * 7\r")
+	s.expect("42\r\n")
+}
+
 func TestLastResortSavesTheSession(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
-	s := openScreen(t, []string{"XDG_STATE_HOME=" + state}, "--timeout", "1s")
-	s.enter("kept = 6\r")
-	s.enter("('é' * 4000000).strip('è' * 4000000 + 'é')\r") // quadratic, within Go's library
-	s.expect("has not stopped yet")
+	s, _ := loadFromSilentPipe(t, "XDG_STATE_HOME="+state)
 	s.press("\x03")
 	s.expect("a builtin did not stop", "commlab run -i "+state)
 	s.exitCode()

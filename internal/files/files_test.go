@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -46,5 +47,18 @@ func TestReadTextAsSaved(t *testing.T) {
 	}
 	if _, err := ReadText(path); err == nil || !strings.Contains(err.Error(), "UTF-16") {
 		t.Errorf("UTF-16 without a mark: got %v", err)
+	}
+}
+
+func TestStoppedWriteLeavesNoFile(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	path := filepath.Join(t.TempDir(), "out")
+	err := Write(path, Until(ctx, func(w io.Writer) error {
+		cancel()
+		_, _ = io.WriteString(w, "half")
+		return nil
+	}))
+	if _, statErr := os.Stat(path); err == nil || statErr == nil {
+		t.Errorf("got %v, and the file exists: %t", err, statErr == nil)
 	}
 }

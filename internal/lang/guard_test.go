@@ -22,6 +22,7 @@ def nest(times, wrap):
         value = wrap(value)
     return value
 text = "x" * 1000000
+pow2 = (lambda n: n * n * n * n)(int("1" + "0" * 10000, 16))
 deep, deep_list = nest(20000, lambda v: (v,)), nest(20000, lambda v: [v])
 twice, twice_list = nest(60, lambda v: (v, v)), nest(60, lambda v: [v, v])
 twice_struct = nest(60, lambda v: record(v, v))
@@ -146,6 +147,7 @@ func TestEndlessOperationsCanBeStopped(t *testing.T) {
 		`[wide].index(wide)`, `[0, wide].index(wide, -1)`, `[wide].remove(wide)`, `text + "a" in [text + "b"] * 1000000`,
 		`sorted([wide, wide])`, `sorted([1, 2], lambda _: wide)`, `min(wide, wide)`, `max([wide, wide])`, `max([1, 2], key = lambda _: wide)`,
 		`set().update(range(1 << 60))`, `set().difference(range(1 << 60))`, `set([-1]).issubset(range(1 << 60))`,
+		`str([pow2] * 50)`,
 	} {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		_, err := m.Eval(limitedEnv(&countdown{ctx, cancel, 20}), "<stdin>", source)
@@ -158,10 +160,10 @@ func TestEndlessOperationsCanBeStopped(t *testing.T) {
 // Each form is tried on every pair of values, here and in plain Starlark.
 func TestGuardsChangeNoResult(t *testing.T) {
 	if testing.Short() {
-		t.Skip("tries 64,000 cases")
+		t.Skip("tries 70,000 cases")
 	}
 	values := []string{
-		`None`, `0`, `2`, `-1`, `1 << 70`, `2.0`, `float("nan")`, `""`, `"a"`, `"a b  a"`, `"%s"`, `"%(a)s%%%(a)r"`, `"{}{{"`, `"{a}{0}"`, `"z" * 99`, `b"a"`,
+		`None`, `0`, `2`, `-1`, `1 << 70`, `2.0`, `float("nan")`, `""`, `"a"`, `"a b  a"`, `"%s"`, `"%(a)s%%%(a)r"`, `"{}{{"`, `"{a}{0}"`, `"az" * 99`, `b"a"`,
 		`()`, `(2,)`, `(2, ("a", 2.0))`, `[]`, `[2]`, `[2, 0]`, `["b", "a"]`, `[("a", 2), ("a", 0)]`, `[[2], [], [2]]`, `[[[[[[[[[[[2]]]]]]]]]]]`,
 		`{}`, `{"a": [2]}`, `{"a": [0]}`, `{(2,): 0}`, `set([2])`, `set([0, 2])`, `range(3)`, `"ab".codepoints()`, `record(2, [0])`, `record(2, (0,))`, `len`,
 	}
@@ -171,6 +173,7 @@ func TestGuardsChangeNoResult(t *testing.T) {
 		`x.splitlines(y)`, `x.extend(y)`, `x.index(y)`, `x.index([2], y)`, `x.remove(y)`, `x.get(y)`, `x.pop(y)`, `x.add(y)`, `x.update(y)`, `x.union(y)`,
 		`x.issubset(y)`, `x.join`, `getattr(x, "get", y)`, `sorted([x, y])`, `sorted(x, y)`, `sorted(x, key = str, reverse = True)`, `min(x, y)`, `max(x, key = y)`,
 		`dict(x)`, `set(x)`, `zip(x, y)`, `str(x)`, `int(x)`, `json.encode_indent([x, y])`, `json.decode(x, y)`, `json.indent(x)`,
+		`x.strip(y)`, `x.rstrip(y)`, `x.count(y)`, `x.startswith(y)`,
 	}
 	env := limitedEnv(t.Context())
 	outcome := func(fn starlark.Value, x, y int) string {
@@ -200,6 +203,16 @@ func TestGuardsChangeNoResult(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestBuiltinsThatMayBeRedefinedAreNotTrusted(t *testing.T) {
+	env := limitedEnv(t.Context())
+	m := awkwardModule(t, env)
+	_, first := m.Eval(env, "<stdin>", `f = lambda: len([]) * 100`)
+	_, second := m.Eval(env, "<stdin>", `len = lambda _: text; f()`)
+	if first != nil || second == nil || !strings.Contains(second.Error(), "--max-memory") {
+		t.Errorf("got %v, then %v", first, second)
 	}
 }
 
