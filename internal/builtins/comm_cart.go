@@ -25,7 +25,7 @@ func init() {
 		return inApp(6, "grid = comm.cart([2, 3], [True, False])", "return "+result)
 	}
 	commMethod(doc{"cart(dims, periodic=False)", "Makes a communicator whose ranks form a grid, numbered with the last coordinate fastest. " +
-		"A 0 in `dims` is chosen to fit, as evenly as can be. `periodic` is one truth value, or one for each axis. Ranks that do not fit get `None`." + makingCost,
+		"A 0 in `dims` is chosen to fit, as Open MPI's `MPI_Dims_create` would. `periodic` is one truth value, or one for each axis. Ranks that do not fit get `None`." + makingCost,
 		example("grid.coords")}, (*commValue).cart)
 	gridAttribute := func(name, help string, get func(*commValue) []int32) {
 		commClass.attribute(doc{name, help, example("grid." + name)}, func(v *commValue) (starlark.Value, error) {

@@ -1,10 +1,12 @@
 package builtins
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.starlark.net/starlark"
 
+	"commlab/internal/coll"
 	"commlab/internal/runtime/machine"
 )
 
@@ -26,7 +28,7 @@ func init() {
 func toParameter(thread *starlark.Thread, p machine.Parameter, value starlark.Value, base *machine.Machine) (machine.Value, error) {
 	if _, isName := value.(starlark.String); p.Name == "decision" && !isName {
 		decision, err := unpackDecision(thread, value, base.Platform().MPI.Decision)
-		return machine.Decision{Decision: decision}, err
+		return machine.Decision{Decision: decision}, cmp.Or(err, coll.CheckLayers(decision))
 	}
 	const deepestList = 2 // (size, value) points; the bound also stops a list that holds itself
 	var convert func(value starlark.Value, depth int) (machine.Value, error)

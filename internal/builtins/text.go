@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -127,10 +128,29 @@ func formatValue(flags string, verb byte, value starlark.Value) (string, error) 
 		if !ok {
 			return "", fmt.Errorf("got %s, want a number", value.Type())
 		}
+		if math.IsInf(x, 0) || math.IsNaN(x) {
+			return formatUnbounded(flags, verb, x), nil
+		}
 		if !strings.Contains(flags, ".") {
 			flags += ".6" // Go's %g has no default precision
 		}
 		return fmt.Sprintf("%"+flags+string(verb), x), nil
 	}
 	return "", errors.New("unknown conversion")
+}
+
+// formatUnbounded spells an infinity or a NaN as C does, where Go writes +Inf.
+func formatUnbounded(flags string, verb byte, x float64) string {
+	text := strings.ToLower(fmt.Sprint(x))
+	if !strings.Contains(flags, "+") {
+		text = strings.TrimPrefix(text, "+")
+	}
+	if verb == 'E' || verb == 'G' {
+		text = strings.ToUpper(text)
+	}
+	width, _, _ := strings.Cut(strings.TrimLeft(flags, "-+ #0"), ".")
+	if strings.Contains(flags, "-") {
+		width = "-" + width
+	}
+	return fmt.Sprintf("%"+width+"s", text)
 }

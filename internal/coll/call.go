@@ -13,7 +13,6 @@ package coll
 import (
 	"fmt"
 	"math/bits"
-	"slices"
 
 	"commlab/internal/hint"
 )
@@ -53,12 +52,7 @@ var kindNames = [NumKinds]string{
 func (k Kind) String() string { return kindNames[k] }
 
 // ParseKind finds a collective by the name that scripts use.
-func ParseKind(name string) (Kind, error) {
-	if i := slices.Index(kindNames[:], name); i >= 0 {
-		return Kind(i), nil
-	}
-	return 0, hint.Unknown("collective", name, kindNames[:])
-}
+func ParseKind(name string) (Kind, error) { return hint.Choose[Kind]("collective", name, kindNames[:]) }
 
 func (k Kind) among(set uint32) bool { return set>>k&1 != 0 }
 
@@ -114,12 +108,7 @@ func (t Type) Size() int64 { return 1 << typeShifts[t] }
 func (t Type) Float() bool { return t >= Float32 }
 
 // ParseType finds a type by the name that scripts use.
-func ParseType(name string) (Type, error) {
-	if i := slices.Index(typeNames[:], name); i >= 0 {
-		return Type(i), nil
-	}
-	return 0, hint.Unknown("type", name, typeNames[:])
-}
+func ParseType(name string) (Type, error) { return hint.Choose[Type]("type", name, typeNames[:]) }
 
 // DefaultType is the type of a call that names none. For a list of sizes, pass their bitwise or.
 func DefaultType(kind Kind, size int64) Type {

@@ -3,6 +3,8 @@ package coll
 import (
 	"embed"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 	"sync"
 
@@ -88,10 +90,33 @@ func Override(base Decision, methods map[Kind]Method) Decision {
 	return r
 }
 
+// layers yields the rules that lie over a built-in decision, from the top down.
+func layers(d Decision) iter.Seq[*Rules] {
+	return func(yield func(*Rules) bool) {
+		r, ok := d.(*Rules)
+		for ok && r.name == "" && yield(r) {
+			r, ok = r.Base.(*Rules)
+		}
+	}
+}
+
+// mostLayers bounds the stack that Choose needs.
+const mostLayers = 10000
+
+var errTooManyLayers = fmt.Errorf("a decision overrides others more than %d deep; start again from a built-in one", mostLayers)
+
+// CheckLayers refuses a decision that was overridden too many times.
+func CheckLayers(d Decision) error {
+	if len(slices.Collect(layers(d))) > mostLayers {
+		return errTooManyLayers
+	}
+	return nil
+}
+
 // Programs lists the users' programs that a decision may choose.
 func Programs(d Decision) []Program {
 	var programs []Program
-	for r, ok := d.(*Rules); ok && r.name == ""; r, ok = r.Base.(*Rules) {
+	for r := range layers(d) {
 		for _, list := range r.ByKind {
 			for _, rule := range list {
 				if a := rule.Method.Algorithm; a != nil && a.program != nil {

@@ -1,6 +1,9 @@
 package coll
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 func TestNamedDecisionsCoverEveryCall(t *testing.T) {
 	for _, name := range DecisionNames() {
@@ -32,5 +35,20 @@ func TestOverridesSurviveText(t *testing.T) {
 		if got := parsed.Choose(&Call{Kind: kind, Ranks: 4}).String(); got != want {
 			t.Errorf("%s under %q: got %s, want %s", kind, text, got, want)
 		}
+	}
+}
+
+func TestEveryAdmittedDepthSurvivesText(t *testing.T) {
+	d := Simple()
+	for range mostLayers {
+		d = Override(d, map[Kind]Method{Bcast: {Segment: 512}})
+	}
+	text := DescribeDecision(d)
+	parsed, err := ParseDecision(text)
+	if err = errors.Join(err, CheckLayers(d)); err != nil || DescribeDecision(parsed) != text {
+		t.Fatalf("the deepest decision did not come back: %v", err)
+	}
+	if _, err := ParseDecision(otherwise + text); err == nil || CheckLayers(Override(d, nil)) == nil {
+		t.Error("one more layer was admitted")
 	}
 }

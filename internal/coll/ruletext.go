@@ -25,20 +25,20 @@ func FormatDecision(d Decision) (string, error) {
 
 // DescribeDecision is like FormatDecision, but gives a user's algorithm by its name.
 func DescribeDecision(d Decision) string {
-	r, ok := d.(*Rules)
-	switch {
-	case !ok:
-		return fmt.Sprint(d)
-	case r.name != "":
-		return r.name
-	}
 	var text strings.Builder
-	for kind, list := range r.ByKind {
-		for _, rule := range list {
-			fmt.Fprintf(&text, "%s %s; ", Kind(kind), rule)
+	for r := range layers(d) {
+		for kind, list := range r.ByKind {
+			for _, rule := range list {
+				fmt.Fprintf(&text, "%s %s; ", Kind(kind), rule)
+			}
 		}
+		text.WriteString(otherwise)
+		d = r.Base
 	}
-	return text.String() + otherwise + DescribeDecision(r.Base)
+	if named, ok := d.(*Rules); ok {
+		return text.String() + named.name
+	}
+	return text.String() + fmt.Sprint(d)
 }
 
 // otherwise introduces the base of the rules before it.
@@ -46,21 +46,24 @@ const otherwise = "otherwise "
 
 // ParseDecision reads a built-in decision's name, or what FormatDecision wrote.
 func ParseDecision(text string) (Decision, error) {
-	own, base, layered := strings.Cut(text, otherwise)
-	if !layered {
-		return Named(strings.TrimSpace(text))
+	if strings.Count(text, otherwise) > mostLayers {
+		return nil, errTooManyLayers
 	}
-	var r Rules
-	for rule := range strings.SplitSeq(own, ";") {
-		if err := r.add(rule); err != nil {
-			return nil, err
-		}
-	}
-	var err error
-	if r.Base, err = ParseDecision(base); err != nil {
+	parts := strings.Split(text, otherwise)
+	d, err := Named(strings.TrimSpace(parts[len(parts)-1]))
+	if err != nil {
 		return nil, err
 	}
-	return &r, nil
+	for _, own := range slices.Backward(parts[:len(parts)-1]) {
+		r := &Rules{Base: d}
+		for rule := range strings.SplitSeq(own, ";") {
+			if err := r.add(rule); err != nil {
+				return nil, err
+			}
+		}
+		d = r
+	}
+	return d, nil
 }
 
 // String is the rule's conditions and method.

@@ -5,10 +5,10 @@ import "commlab/internal/sim"
 // Each kind of event asks ahead for the memory that it will need: see sim.Stage.
 
 func (h *head) Warm(stage sim.Stage) {
-	// A packet that is soon whole is delivered without another event.
 	if stage == sim.Far {
 		sim.Prefetch(h.to)
 	}
+	// A packet that is soon whole is delivered without another event.
 	if h.brief {
 		h.Receiver.Warm(stage)
 	}

@@ -11,6 +11,7 @@ equal([math.log10(1000), math.isqrt(24), math.gcd(12, -18), math.prod([2, 3, 4])
 equal([100 * Gbit, 2 * MiB, 3 * MB], [12.5e9, 2097152, 3000000])
 
 equal(fmt("%5d|%-5s|%06.2f|%g|%e|%x|%r|%%", 42, "ab", 3.14159, 1234567.0, 1500, 255, "q"), '   42|ab   |003.14|1.23457e+06|1.500000e+03|ff|"q"|%')
+equal(fmt("%06.2f|%-5g|%+f|%E", float("inf"), float("-inf"), float("inf"), float("nan")), "   inf|-inf |+inf|NAN")
 fails(lambda: fmt("%d %d", 1), "more conversions")
 fails(lambda: fmt("%d", 1, 2), "more values")
 fails(lambda: fmt("%f", "x"), "got string, want a number")
