@@ -55,6 +55,8 @@ func (m *Module) findUses(file *syntax.File, lines []string) []use {
 		for _, stmt := range fn.Body {
 			visit(stmt, append(slices.Clip(enclosing), info))
 		}
+		slices.Sort(info.reads)
+		info.reads = slices.Compact(info.reads)
 	}
 	visit = func(root syntax.Node, enclosing []*functionInfo) {
 		syntax.Walk(root, func(node syntax.Node) bool {
@@ -75,9 +77,7 @@ func (m *Module) findUses(file *syntax.File, lines []string) []use {
 				if binding, ok := node.Binding.(*resolve.Binding); ok && binding.Scope >= resolve.Global {
 					uses = append(uses, use{node, len(enclosing) > 0})
 					for _, info := range enclosing {
-						if !slices.Contains(info.reads, node.Name) {
-							info.reads = append(info.reads, node.Name)
-						}
+						info.reads = append(info.reads, node.Name)
 					}
 				}
 			}

@@ -34,8 +34,11 @@ func inferKinds(file *syntax.File, closed bool) kinds {
 			}
 		})
 	}
-	for changed := true; changed; {
-		changed = false
+	const mostPasses = 20 // a contrived file would need one for each variable
+	for pass, changed := 0, true; changed; pass++ {
+		if changed = false; pass == mostPasses {
+			clear(k.locals)
+		}
 		for _, node := range nodes {
 			k.assignments(node, func(name *syntax.Ident, assigned kind) {
 				if local := variableOf(name); k.locals[local] != unknown && k.locals[local] != assigned {
