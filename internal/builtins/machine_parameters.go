@@ -10,7 +10,7 @@ import (
 	"commlab/internal/runtime/machine"
 )
 
-var parametersGroup = &group{"parameters", "Machine parameters", "These are the keywords of `machine(base, **parameters)`. " +
+var parametersGroup = &group{"parameters", "Machine parameters", "These are the keywords of `machine(base, **parameters)`, and a machine's attributes. " +
 	"The defaults are those of `ideal`. `None` means no limit or no cost. A parameter that takes `(size, value)` points " +
 	"is linear between them and level outside them."}
 
@@ -20,7 +20,7 @@ func init() {
 		if p.Unit() != "" {
 			help += fmt.Sprintf(" Unit: %s.", p.Unit())
 		}
-		declareTopic(parametersGroup, doc{signature: p.Name, help: help, example: fmt.Sprintf(`print(machine("xt5").%s)`, p.Name)})
+		declareTopic(parametersGroup, doc{signature: p.Name, help: help})
 	}
 }
 

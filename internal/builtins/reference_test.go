@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -52,17 +53,39 @@ func (p referencePage) markdown() string {
 	if p.intro != "" {
 		text += "\n" + p.intro + "\n"
 	}
-	for _, e := range p.entries {
+	examples, isShortened := p.examples()
+	if isShortened {
+		text += "\nAn example may use what one above it defined.\n"
+	}
+	for i, e := range p.entries {
 		text += "\n## " + e.fullName() + "\n\n"
 		if e.isFunction {
 			text += "`" + e.fullSignature() + "`\n\n"
 		}
 		text += e.help + "\n"
-		if e.example != "" {
-			text += fmt.Sprintf("\n```python\n%s\n```\n", strings.TrimSpace(e.example))
+		if examples[i] != "" {
+			text += fmt.Sprintf("\n```python\n%s\n```\n", examples[i])
 		}
 	}
 	return text
+}
+
+var statement = regexp.MustCompile(`(?m)^\S.*\n(([ )\]}].*)?\n)*`)
+
+// examples has each entry's, without the first statements if the one before began with them too.
+func (p referencePage) examples() (examples []string, isShortened bool) {
+	var previous []string
+	for _, e := range p.entries {
+		statements, same := statement.FindAllString(e.example+"\n", -1), 0
+		for same < min(len(statements), len(previous))-1 && statements[same] == previous[same] {
+			same++
+		}
+		examples, isShortened = append(examples, strings.TrimSpace(strings.Join(statements[same:], ""))), isShortened || same > 0
+		if e.example != "" {
+			previous = statements
+		}
+	}
+	return examples, isShortened
 }
 
 func TestReferenceIsCurrent(t *testing.T) {
@@ -82,21 +105,27 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func TestHelpExamplesRun(t *testing.T) {
 	done := map[string]bool{"": true}
+	run := func(page referencePage, name, example string) {
+		if done[example] || testing.Short() && page.group != tablesGroup {
+			return
+		}
+		done[example] = true
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			if _, err := runScript(example); err != nil {
+				t.Errorf("%s\n%s", example, lang.Describe(err))
+			}
+		})
+	}
 	for _, page := range referencePages(t) {
 		for _, e := range page.entries {
 			if e.help == "" || e.isFunction && e.example == "" {
 				t.Errorf("%s lacks help or an example", e.fullName())
 			}
-			if done[e.example] || testing.Short() && page.group != tablesGroup {
-				continue
-			}
-			done[e.example] = true
-			t.Run(e.fullName(), func(t *testing.T) {
-				t.Chdir(t.TempDir())
-				if _, err := runScript(e.example); err != nil {
-					t.Errorf("%s\n%s", e.example, lang.Describe(err))
-				}
-			})
+			run(page, e.fullName(), e.example)
+		}
+		if examples, isShortened := page.examples(); isShortened {
+			run(page, page.name+".md", strings.Join(examples, "\n"))
 		}
 	}
 }

@@ -131,7 +131,7 @@ func count(most float64, none bool, field func(*platform) *int) kind {
 }
 
 func factor(least, most float64, field func(*platform) *float64) kind {
-	b := bounds{least: least, most: most, words: fmt.Sprintf("a number from %g to %g", least, most)}
+	b := bounds{least: least, most: most, words: strings.ReplaceAll(fmt.Sprintf("a number from %g to %g", least, most), "e+0", "e")}
 	return b.kind("", func(p *platform, v Value) { *field(p) = number(v) })
 }
 
@@ -207,11 +207,12 @@ func flag(field func(*platform) *bool) kind {
 }
 
 func choice(names []string, set func(p *platform, index int)) kind {
-	takes := `"` + strings.Join(names, `", "`) + `"`
+	last := len(names) - 1
+	takes := `"` + strings.Join(names[:last], `", "`) + `" or "` + names[last] + `"`
 	check := func(v Value) error {
 		word, ok := v.(Word)
 		if !ok {
-			return wrong(v, "one of "+takes)
+			return wrong(v, takes)
 		}
 		if !slices.Contains(names, string(word)) {
 			return hint.Unknown("value", string(word), names)
