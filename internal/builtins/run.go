@@ -165,7 +165,10 @@ func (spec runSpec) execute(env *lang.Env) (*resultValue, error) {
 	if failure, ok := err.(*runtime.ProgramError); ok {
 		return nil, lang.Within(failure.Place, failure.Err)
 	}
-	if err != nil {
+	if err != nil && script != nil && script.cutShort.Load() != nil {
+		// Scripts run ahead, so the simulation does not know of one that loops.
+		return nil, fmt.Errorf("%w\n%s", err, *script.cutShort.Load())
+	} else if err != nil {
 		return nil, err
 	}
 	for _, warning := range result.Warnings {

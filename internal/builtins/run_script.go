@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"go.starlark.net/starlark"
 
@@ -30,6 +31,7 @@ type scriptRun struct {
 	shards    []*scriptShard // each made by its first script
 	meetings  meetings
 	reducers  []reducer
+	cutShort  atomic.Pointer[string] // where Ctrl-C or a limit first found a script
 }
 
 // scriptShard is the state that scripts which never run at once share.
@@ -188,6 +190,9 @@ func (r *scriptRank) main() bool {
 	}
 	if limit := r.run.env.Limits.Steps; err != nil && limit > 0 && r.thread.Steps > uint64(limit) {
 		s.Abort(err) // or every rank would loop as long
+	}
+	if err != nil && r.run.env.Context.Err() != nil {
+		r.run.cutShort.CompareAndSwap(nil, new(fmt.Sprintf("the script of rank %d was running at %s", s.Rank(), lang.LineOf(err))))
 	}
 	if err != nil {
 		s.Add(&runtime.Op{Call: runtime.Fail, Detail: &runtime.Detail{Err: err}})

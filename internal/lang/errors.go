@@ -82,6 +82,18 @@ func withBuiltinName(failure *starlark.EvalError) string {
 	return top.Name + ": " + failure.Msg
 }
 
+// LineOf is the file and line at which a script failed.
+func LineOf(err error) string {
+	if failure, ok := errors.AsType[*starlark.EvalError](err); ok {
+		for _, frame := range slices.Backward(failure.CallStack) {
+			if file := frame.Pos.Filename(); file != builtinFile {
+				return fmt.Sprintf("%s:%d", file, frame.Pos.Line)
+			}
+		}
+	}
+	return "its end"
+}
+
 func backtrace(frames []starlark.CallFrame) string {
 	var lines []string
 	for _, frame := range frames {

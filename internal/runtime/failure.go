@@ -137,5 +137,5 @@ func (r *rank) findComm(accept func(*mpi.Group) bool) *mpi.Comm {
 }
 
 func (r *run) interrupted(cause error) error {
-	return fmt.Errorf("%w at %s of simulated time\n%s", cause, showTime(r.world.Horizon()), r.whereabouts())
+	return fmt.Errorf("%w\nat %s of simulated time:\n%s", cause, showTime(r.world.Horizon()), r.whereabouts())
 }
