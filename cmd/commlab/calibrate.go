@@ -51,7 +51,7 @@ func (o *options) calibrate(paths []string, f calibrateFlags) error {
 	if err != nil {
 		return err
 	}
-	data, warnings, err := calibrate.Read(paths, f.intranode, benchfile.Options{TimeUnit: f.timeUnit, Ranks: int(f.ranks)})
+	data, warnings, err := calibrate.Read(env.Context, paths, f.intranode, benchfile.Options{TimeUnit: f.timeUnit, Ranks: int(f.ranks)})
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func batchInstructions(recorder native.Recorder) string {
 
 // describeRecording reads the trace back. The job's output has stdout to itself.
 func (o *options) describeRecording(path string) error {
-	t, err := trace.OpenRecording(path)
+	t, err := trace.OpenRecording(context.Background(), path)
 	if err != nil {
 		return err
 	}

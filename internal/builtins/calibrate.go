@@ -75,7 +75,7 @@ func readBenchmark(c call) (starlark.Value, error) {
 	if err := c.unpack(&path, (*positiveArg)(&options.Ranks), &options.Benchmark, &options.TimeUnit); err != nil {
 		return nil, err
 	}
-	file, err := benchfile.Read(path, options)
+	file, err := benchfile.Read(c.env().Context, path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func unpackMeasured(c call, m *machineArg, more ...any) (calibrate.Data, error) 
 	if len(paths)+len(intranode) == 0 {
 		return calibrate.Data{}, errors.New("for paths: got no file, want the output of a benchmark")
 	}
-	data, warnings, err := calibrate.Read(paths, intranode, options)
+	data, warnings, err := calibrate.Read(c.env().Context, paths, intranode, options)
 	data.RanksPerNode = int(perNode)
 	warnAll(c, warnings)
 	return data, err

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -93,7 +94,7 @@ func makeReplay(c call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, warnings, err := openReplay(path, trace.Options{ComputeScale: float64(scale), FreeWildcards: free == 1})
+	r, warnings, err := openReplay(c.env().Context, path, trace.Options{ComputeScale: float64(scale), FreeWildcards: free == 1})
 	if err != nil {
 		return nil, err
 	}
@@ -102,17 +103,17 @@ func makeReplay(c call) (starlark.Value, error) {
 }
 
 // openReplay tells the format by the contents: a recording is a directory.
-func openReplay(path string, options trace.Options) (*replayValue, []string, error) {
+func openReplay(ctx context.Context, path string, options trace.Options) (*replayValue, []string, error) {
 	open := trace.OpenRecording
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		first, err := firstLine(path)
+		first, err := firstLine(ctx, path)
 		switch {
 		case err != nil:
 			return nil, nil, err
 		case trace.BeginsRecording(first):
 			return nil, nil, fmt.Errorf("%s is one rank of a recording; give its directory, %s", path, filepath.Dir(path))
 		case goal.Begins(first) || strings.EqualFold(filepath.Ext(path), ".goal"):
-			schedule, err := goal.Read(path)
+			schedule, err := goal.Read(ctx, path)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -121,7 +122,7 @@ func openReplay(path string, options trace.Options) (*replayValue, []string, err
 		}
 		open = trace.OpenSimGrid
 	}
-	t, err := open(path)
+	t, err := open(ctx, path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -130,13 +131,13 @@ func openReplay(path string, options trace.Options) (*replayValue, []string, err
 }
 
 // firstLine is a file's first that is not blank.
-func firstLine(path string) (string, error) {
+func firstLine(ctx context.Context, path string) (string, error) {
 	file, err := text.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	lines := text.NewScanner(path, file)
+	lines := text.NewScanner(path, text.Until(ctx, file))
 	for lines.Scan() {
 		if line := strings.TrimSpace(lines.Text()); line != "" {
 			return line, nil

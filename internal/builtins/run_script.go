@@ -188,8 +188,8 @@ func (r *scriptRank) main() bool {
 	if err == nil {
 		err = lang.Freeze(value)
 	}
-	if limit := r.run.env.Limits.Steps; err != nil && limit > 0 && r.thread.Steps > uint64(limit) {
-		s.Abort(err) // or every rank would loop as long
+	if err != nil && r.failedDearly(err) {
+		s.Abort(err) // or every rank might take as long to fail
 	}
 	if err != nil && r.run.env.Context.Err() != nil {
 		r.run.cutShort.CompareAndSwap(nil, new(fmt.Sprintf("the script of rank %d was running at %s", s.Rank(), lang.LineOf(err))))
@@ -204,6 +204,17 @@ func (r *scriptRank) main() bool {
 	}
 	r.run.returns[s.Rank()] = value
 	return true
+}
+
+// failedDearly reports an endless loop, or in a large run an endless recursion.
+// In a small one the error can wait its turn, so that what was printed before it shows.
+func (r *scriptRank) failedDearly(err error) bool {
+	const manyRanks, manyCalls = 64, 1000
+	if failure, ok := err.(*starlark.EvalError); ok && len(failure.CallStack) > manyCalls && len(r.run.programs) > manyRanks {
+		return true
+	}
+	limit := r.run.env.Limits.Steps
+	return limit > 0 && r.thread.Steps > uint64(limit)
 }
 
 var (

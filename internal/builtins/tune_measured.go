@@ -97,7 +97,7 @@ func (r measurementReader) read(source starlark.Value) error {
 }
 
 func (r measurementReader) readFile(given facts) error {
-	file, err := benchfile.Read(given["path"], benchfile.Options{TimeUnit: given["time_unit"], Benchmark: given["collective"]})
+	file, err := benchfile.Read(r.env().Context, given["path"], benchfile.Options{TimeUnit: given["time_unit"], Benchmark: given["collective"]})
 	if err != nil {
 		return err
 	}

@@ -112,9 +112,13 @@ func ReadText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	const longest = 256 << 20
 	var contents strings.Builder
 	lines := text.NewScanner(path, file)
 	for lines.Scan() {
+		if contents.Len() > longest {
+			return "", lines.Errorf("the file is over %d MiB long; is it the right one?", longest>>20)
+		}
 		if strings.ContainsRune(lines.Text(), 0) {
 			return "", lines.Errorf("this is not text: it holds binary data, or UTF-16 without a byte order mark")
 		}

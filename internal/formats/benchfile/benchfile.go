@@ -7,6 +7,7 @@
 package benchfile
 
 import (
+	"context"
 	"io"
 	"slices"
 	"strings"
@@ -79,13 +80,13 @@ type Options struct {
 }
 
 // Read reads the file at path. A file with no measurement is an error.
-func Read(path string, options Options) (*File, error) {
+func Read(ctx context.Context, path string, options Options) (*File, error) {
 	file, err := text.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return parse(path, file, options)
+	return parse(path, text.Until(ctx, file), options)
 }
 
 // parse is Read for the contents of a file.

@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -35,13 +36,13 @@ func Begins(line string) bool {
 }
 
 // Read reads the GOAL file at path.
-func Read(path string) (*Schedule, error) {
+func Read(ctx context.Context, path string) (*Schedule, error) {
 	file, err := text.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return parse(path, file)
+	return parse(path, text.Until(ctx, file))
 }
 
 // parse reads GOAL text, which errors call path.

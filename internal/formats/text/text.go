@@ -4,8 +4,10 @@ package text
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -50,6 +52,21 @@ func Open(path string) (*os.File, error) {
 		return nil, Position{Path: path}.Errorf("is a directory; name a file in it")
 	}
 	return file, nil
+}
+
+// Until is r, but fails once ctx has ended.
+func Until(ctx context.Context, r io.Reader) io.Reader { return contextReader{ctx, r} }
+
+type contextReader struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r contextReader) Read(p []byte) (int, error) {
+	if r.ctx.Err() != nil {
+		return 0, context.Cause(r.ctx)
+	}
+	return r.Reader.Read(p)
 }
 
 // Quote shows a piece of a file in an error: quoted, and short.

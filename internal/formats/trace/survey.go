@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,14 +79,14 @@ type host struct {
 	crowded     bool // more ranks than CPUs, under the wall clock
 }
 
-func (t *Trace) survey(ranks int) (*surveyor, error) {
+func (t *Trace) survey(ctx context.Context, ranks int) (*surveyor, error) {
 	t.ranks, t.groups = make([]rankSurvey, ranks), []*group{{name: "world", size: int32(ranks)}}
 	s := &surveyor{
 		Trace: t, byMembers: map[groupKey]*group{}, sentTo: make([]int64, ranks), receives: make([]receiveCount, ranks),
 		unmodelled: map[string]int64{}, hosts: map[string]*host{},
 	}
 	for rank := range ranks {
-		if err := s.surveyRank(rank); err != nil {
+		if err := s.surveyRank(ctx, rank); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +116,7 @@ type rankState struct {
 	strict      bool // every request that is completed must be outstanding
 }
 
-func (s *surveyor) surveyRank(rank int) error {
+func (s *surveyor) surveyRank(ctx context.Context, rank int) error {
 	r := &rankState{
 		surveyor: s, rank: rank, source: s.open(rank), occurrences: map[groupKey]int{},
 		comms: map[int64]*membership{world: {group: s.groups[0], rank: int32(rank)}, self: {}},
@@ -124,6 +125,9 @@ func (s *surveyor) surveyRank(rank int) error {
 	r.strict = isRecording
 	finalized := false
 	for c := new(call); ; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		more, err := r.source.next(c)
 		if err != nil {
 			return err

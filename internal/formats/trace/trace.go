@@ -8,6 +8,7 @@
 package trace
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -62,13 +63,13 @@ func IsRecordingFile(name string) bool {
 func BeginsRecording(line string) bool { return strings.HasPrefix(line, magic) }
 
 // OpenRecording reads the directory that `commlab record` wrote.
-func OpenRecording(directory string) (*Trace, error) {
+func OpenRecording(ctx context.Context, directory string) (*Trace, error) {
 	ranks, err := recordedRanks(directory)
 	if err != nil {
 		return nil, err
 	}
 	t := &Trace{path: directory, open: func(rank int) source { return newRecording(openLines(rankFile(directory, rank))) }}
-	s, err := t.survey(ranks)
+	s, err := t.survey(ctx, ranks)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func recordedRanks(directory string) (int, error) {
 
 // OpenSimGrid reads a time-independent trace: an index that lists a file for
 // each rank, or one file that holds the actions of all.
-func OpenSimGrid(path string) (*Trace, error) {
+func OpenSimGrid(ctx context.Context, path string) (*Trace, error) {
 	listed, err := readIndex(path)
 	if err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func OpenSimGrid(path string) (*Trace, error) {
 	t, ranks := &Trace{path: path}, len(listed)
 	t.open = func(rank int) source { return &simgrid{lines: openLines(listed[rank]), rank: rank, ranks: ranks} }
 	if distinct := slices.Compact(slices.Clone(listed)); len(distinct) == 1 {
-		byRank, err := splitByRank(distinct[0])
+		byRank, err := splitByRank(ctx, distinct[0])
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +144,7 @@ func OpenSimGrid(path string) (*Trace, error) {
 			return &simgrid{Position: text.Position{Path: distinct[0]}, kept: byRank[rank], rank: rank, ranks: ranks}
 		}
 	}
-	s, err := t.survey(ranks)
+	s, err := t.survey(ctx, ranks)
 	if err != nil {
 		return nil, err
 	}
@@ -187,10 +188,13 @@ func readIndex(path string) (listed []string, err error) {
 }
 
 // splitByRank reads a file of interleaved actions into memory.
-func splitByRank(path string) (map[int][]numberedLine, error) {
+func splitByRank(ctx context.Context, path string) (map[int][]numberedLine, error) {
 	byRank := map[int][]numberedLine{}
 	lines := openLines(path)
 	for lines.Scan() {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		if line := lines.Text(); !isComment(line) {
 			f := fields{line: line}
 			rank := int(f.small("rank", 0))

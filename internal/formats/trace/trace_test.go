@@ -2,6 +2,7 @@ package trace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,7 +40,7 @@ func record(t testing.TB, ranks ...string) (*Trace, error) {
 	for rank, lines := range ranks {
 		write(t, rankFile(directory, rank), fmt.Sprintf("commlab-trace 1\nrank %d\nranks %d\nhost node%d\n%s", rank, len(ranks), rank, lines))
 	}
-	return OpenRecording(directory)
+	return OpenRecording(t.Context(), directory)
 }
 
 const end = "0 0 finalize 1\n"
@@ -108,7 +109,7 @@ func TestBrokenRecordings(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", lines, err, want)
 		}
 	}
-	if _, err := OpenRecording(t.TempDir()); !strings.Contains(fmt.Sprint(err), "the trace is empty") {
+	if _, err := OpenRecording(t.Context(), t.TempDir()); !strings.Contains(fmt.Sprint(err), "the trace is empty") {
 		t.Errorf("an empty directory: got %v", err)
 	}
 }
@@ -117,7 +118,7 @@ const sample = "testdata/version1.trace"
 
 // The sample is cmd/commlab/testdata/mpi/tour.c, as the first version of the format had it.
 func TestVersion1(t *testing.T) {
-	trace, err := OpenRecording(sample)
+	trace, err := OpenRecording(t.Context(), sample)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +146,7 @@ func TestCutRecordingsReplayAsFarAsTheyAreWhole(t *testing.T) {
 	var messages []int64
 	for length := 100; length < len(whole); length += 37 {
 		write(t, rankFile(directory, 1), string(whole[:length])+"\x00\x00\x00")
-		trace, err := OpenRecording(directory)
+		trace, err := OpenRecording(t.Context(), directory)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -164,7 +165,7 @@ func TestCutRecordingsReplayAsFarAsTheyAreWhole(t *testing.T) {
 }
 
 func TestSimGridTour(t *testing.T) {
-	trace, err := OpenSimGrid("testdata/simgrid/tour.txt")
+	trace, err := OpenSimGrid(t.Context(), "testdata/simgrid/tour.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -191,7 +192,7 @@ func TestSimGridTour(t *testing.T) {
 func openActions(t testing.TB, actions string) (*Trace, error) {
 	path := filepath.Join(t.TempDir(), "t.txt")
 	write(t, path, actions)
-	return OpenSimGrid(path)
+	return OpenSimGrid(t.Context(), path)
 }
 
 var simgridCases = map[string]string{
@@ -271,5 +272,13 @@ func BenchmarkReplay(b *testing.B) {
 	}
 	if err != nil {
 		b.Fatal(err)
+	}
+}
+
+func TestOpeningCanBeStopped(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := OpenSimGrid(ctx, "testdata/simgrid/tour.txt"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -31,9 +31,9 @@ type Data struct {
 }
 
 // Read reads files into Data, and gives the readers' warnings.
-func Read(paths, intranode []string, options benchfile.Options) (data Data, warnings []string, err error) {
+func Read(ctx context.Context, paths, intranode []string, options benchfile.Options) (data Data, warnings []string, err error) {
 	for i, path := range slices.Concat(paths, intranode) {
-		file, err := benchfile.Read(path, options)
+		file, err := benchfile.Read(ctx, path, options)
 		if err != nil {
 			return data, nil, err
 		}

@@ -138,7 +138,7 @@ func readMeasured(t *testing.T, options benchfile.Options, names ...string) Data
 	for _, name := range names {
 		paths = append(paths, measuredFile(t, name))
 	}
-	data, _, err := Read(paths, nil, options)
+	data, _, err := Read(t.Context(), paths, nil, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -208,7 +208,7 @@ func TestPredictsMeasuredCollectives(t *testing.T) {
 
 // The example's file is also the sample of the probe's first format.
 func TestProbeOutput(t *testing.T) {
-	data, _, err := Read([]string{filepath.Join("..", "..", "..", "examples", "data", "probe.csv")}, nil, benchfile.Options{})
+	data, _, err := Read(t.Context(), []string{filepath.Join("..", "..", "..", "examples", "data", "probe.csv")}, nil, benchfile.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
