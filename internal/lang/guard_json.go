@@ -46,23 +46,23 @@ func (r *request) checkIndented(value starlark.Value) error {
 }
 
 func decodes(r *request) error {
-	const bytesPerDict = 512
+	const bytesPerValue, bytesPerKey, bytesPerDict = 2 * bytesPerElement, 128, 512
 	o := outlineOf(textOf(r.argument(0, "")))
-	switch bytes := o.lines*bytesPerElement + o.objects*bytesPerDict; {
+	switch bytes := o.lines*bytesPerValue + o.keys*bytesPerKey + o.objects*bytesPerDict; {
 	case o.deepest > maxNesting:
 		return errTooDeep
 	case o.longestNumber > mostDigits:
 		return errTooManyDigits
-	case !r.fits(bytes / 4): // it is many values, so it may have all of the memory
-		return fmt.Errorf("the values would take %s, over the memory limit; --max-memory raises it", table.Bytes.Format(bytes))
+	case !r.fits(bytes / 2): // it is many values, but each needs room to grow
+		return fmt.Errorf("the values would take %s, over half of the memory limit; --max-memory raises it", table.Bytes.Format(bytes))
 	}
 	return nil
 }
 
 // An outline is the shape of JSON text, were it indented.
 type outline struct {
-	lines, indents, objects float64
-	deepest, longestNumber  int
+	lines, indents, objects, keys float64
+	deepest, longestNumber        int
 }
 
 func outlineOf(text string) (o outline) {
@@ -87,6 +87,9 @@ func outlineOf(text string) (o outline) {
 			depth++
 		case char == ']' || char == '}':
 			depth = max(depth-1, 0)
+		case char == ':':
+			o.keys++
+			continue
 		case char != ',':
 			continue
 		}

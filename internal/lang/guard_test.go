@@ -75,7 +75,7 @@ func TestLargeResultsAreRefused(t *testing.T) {
 		`a = text * 10; b = a; a + b`, `a = [0] * 600000; b = a; a + b`, `repr("\x00" * 5000000)`,
 		`fail(sep = text, *range(100))`, `str([text] * 100)`, `json.encode([text] * 100)`, `json.encode({"a": range(1 << 24)})`,
 		`json.indent("[" * 9000 + "]" * 9000)`, `json.indent("[1, 2]", prefix = text * 10)`, `json.encode_indent(nest(9000, lambda v: [v]))`,
-		`json.decode("[" + "{}," * 200000 + "1]")`,
+		`json.decode("[" + "{}," * 200000 + "1]")`, `json.decode("[" + "1," * 2000000 + "1]")`, `json.decode("{" + '"":1,' * 300000 + "}")`,
 	)
 }
 
