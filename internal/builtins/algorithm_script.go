@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -69,13 +70,22 @@ func (s *scriptAlgorithm) write(script *coll.Script, c *coll.Call, method coll.M
 	if _, isList := result.(starlark.Iterable); !isList {
 		return fmt.Errorf("it returned %s, want a list of rounds", result.Type())
 	}
-	rounds, err := toList(result, toRound)
+	ctx := lang.Pausing(s.env.Context)
+	rounds, err := toList(result, func(round starlark.Value) ([]*stepValue, error) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		return toRound(round)
+	})
 	if err != nil {
 		return fmt.Errorf("in what it returned, %w", err)
 	}
 	for _, round := range rounds {
 		var steps []coll.Step
 		for _, step := range round {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 			if steps, err = step.appendTo(steps, script, c); err != nil {
 				return fmt.Errorf("%.60s: %w", step, err)
 			}

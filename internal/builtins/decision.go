@@ -1,7 +1,6 @@
 package builtins
 
 import (
-	"context"
 	"fmt"
 
 	"go.starlark.net/starlark"
@@ -25,11 +24,8 @@ func unpackDecision(thread *starlark.Thread, value starlark.Value, base coll.Dec
 }
 
 // lasting is a thread for functions that are kept in a machine or a decision.
-// They outlive the input that made them, and so that input's context.
 func lasting(thread *starlark.Thread) *starlark.Thread {
-	env := *lang.EnvOf(thread)
-	env.Context = context.WithoutCancel(env.Context)
-	return env.NewThread()
+	return lang.EnvOf(thread).Lasting().NewThread()
 }
 
 func unpackOverrides(thread *starlark.Thread, overrides *starlark.Dict, base coll.Decision) (coll.Decision, error) {

@@ -161,7 +161,7 @@ func (spec runSpec) execute(env *lang.Env) (*resultValue, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := runtime.Run(env.Context, job)
+	result, err := runtime.Run(lang.Pausing(env.Context), job)
 	if failure, ok := err.(*runtime.ProgramError); ok {
 		return nil, lang.Within(failure.Place, failure.Err)
 	}

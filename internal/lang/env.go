@@ -10,6 +10,7 @@ package lang
 import (
 	"context"
 	"errors"
+	"time"
 
 	"commlab/internal/report"
 	"commlab/internal/study"
@@ -39,13 +40,31 @@ type Env struct {
 	// Transcript is the REPL's input so far, as a script. It is nil outside the REPL.
 	Transcript func() string
 
-	isolations int // the runs and sweeps around this thread; within any, globals are frozen copies
+	interpreter *Interpreter
+	isolations  int // the runs and sweeps around this thread; within any, globals are frozen copies
 }
 
 // silentEnv has no output and no limits.
 func silentEnv() *Env {
 	return &Env{Context: context.Background(), Print: func(string) {}, Warn: func(string) {}}
 }
+
+// Lasting is env for functions that outlive this input, as those in a machine do.
+// They are stopped with whichever input is running.
+func (env *Env) Lasting() *Env {
+	lasting := *env
+	lasting.Context = runningContext{env.interpreter}
+	return &lasting
+}
+
+type runningContext struct{ interpreter *Interpreter }
+
+func (c runningContext) now() context.Context { return c.interpreter.running.Load().Context }
+
+func (c runningContext) Deadline() (time.Time, bool) { return c.now().Deadline() }
+func (c runningContext) Done() <-chan struct{}       { return c.now().Done() }
+func (c runningContext) Err() error                  { return c.now().Err() }
+func (c runningContext) Value(key any) any           { return c.now().Value(key) }
 
 // ErrInterrupted is the cause of a context that Ctrl-C ended.
 var ErrInterrupted = errors.New("interrupted")

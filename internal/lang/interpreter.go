@@ -46,6 +46,7 @@ func (in *Interpreter) builtin(name string) starlark.Value {
 
 // begin starts a script or a piece of REPL input.
 func (in *Interpreter) begin(env *Env) *loader {
+	env.interpreter = in
 	in.running.Store(env)
 	return &loader{env: env, interpreter: in}
 }

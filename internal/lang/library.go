@@ -85,6 +85,7 @@ func (l *library) exec(name string) (*Module, error) {
 	m := l.interpreter.NewModule()
 	m.Closed, m.embedded = true, true
 	silent := silentEnv()
+	silent.interpreter = l.interpreter
 	file, err := m.parse(silent, name, string(source))
 	if err != nil {
 		return nil, err

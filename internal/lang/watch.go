@@ -62,6 +62,16 @@ func awaitWeighing() {
 	}
 }
 
+// Pausing is ctx for Go code that allocates fast: its Err waits while the memory is weighed.
+func Pausing(ctx context.Context) context.Context { return pausing{ctx} }
+
+type pausing struct{ context.Context }
+
+func (p pausing) Err() error {
+	awaitWeighing()
+	return p.Context.Err()
+}
+
 // checkMemory also looks at the next large allocation, which nothing can stop
 // once it has begun. That may pass a low limit, but not what the system has.
 func checkMemory(inUse, next, limit int64) error {

@@ -191,6 +191,9 @@ func (c *collective) Fire() {
 // advance posts the next round, or completes the collective.
 func (c *collective) advance(at stamp) {
 	p := c.process
+	if p.world.abandoned.Load() {
+		return
+	}
 	steps, more := c.schedule.Next(p.lane.steps[:0])
 	p.lane.steps = steps
 	if !more {
@@ -200,6 +203,12 @@ func (c *collective) advance(at stamp) {
 		return
 	}
 	c.pending, c.busy = 1, at
+	// One such round on each of many ranks can fill the memory within a window.
+	const manySteps = 256
+	if abandoned := p.world.job.Abandoned; len(steps) > manySteps && abandoned != nil && abandoned() {
+		p.world.abandoned.Store(true)
+		return
+	}
 	for i := range steps {
 		at = c.post(&steps[i], at)
 	}

@@ -8,6 +8,7 @@ package mpi
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"commlab/internal/coll"
 	"commlab/internal/fabric"
@@ -26,12 +27,15 @@ type Job struct {
 
 	RecordEvents  bool // keep events, and the trail that gives the critical path
 	RecordTraffic bool
+	// Abandoned, unless nil, reports that the run will end with this window, whatever happens in it.
+	Abandoned func() bool
 }
 
 // World is one job's MPI.
 type World struct {
 	config    Config
 	job       Job
+	abandoned atomic.Bool
 	engine    *sim.Engine
 	network   *nic.Network
 	linksWake sim.Time

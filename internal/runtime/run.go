@@ -148,6 +148,7 @@ func newRun(ctx context.Context, job Job, placement *placement) *run {
 		Fabric:       fabric.New(job.Platform.Fabric, placement.machineNodes, job.Seed),
 		Cores:        max(1, min(job.Cores, nodes/cmp.Or(job.MinShardNodes, minShardNodes))),
 		RecordEvents: job.RecordEvents, RecordTraffic: job.RecordTraffic,
+		Abandoned: func() bool { return ctx.Err() != nil },
 	})
 	for range r.world.Shards() {
 		r.lanes = append(r.lanes, &lane{run: r})

@@ -14,6 +14,9 @@ func (r *rank) splitPhases(more bool) {
 	s := splitter{rank: r, more: more, touched: map[int32]int{}}
 	s.read(&r.lane.tape)
 	for i := range s.ops {
+		if r.lane.stopping() {
+			return
+		}
 		s.plan(i)
 	}
 	s.write(&r.lane.tape)
@@ -38,7 +41,7 @@ type splitter struct {
 func (s *splitter) read(t *tape) {
 	s.touches, s.inserted = map[int32][]int{}, map[int][]Op{}
 	pending := map[int32]Op{} // by slot, the operation that posted it
-	for at := 0; at < len(t.bytes); {
+	for at := 0; at < len(t.bytes) && !s.lane.stopping(); {
 		var op Op
 		at = t.read(at, &op)
 		reads, writes := s.buffersOf(&op)
