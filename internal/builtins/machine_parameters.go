@@ -30,7 +30,8 @@ func toParameter(thread *starlark.Thread, p machine.Parameter, value starlark.Va
 		decision, err := unpackDecision(thread, value, base.Platform().MPI.Decision)
 		return machine.Decision{Decision: decision}, cmp.Or(err, coll.CheckLayers(decision))
 	}
-	const deepestList = 2 // (size, value) points; the bound also stops a list that holds itself
+	// Only (size, value) points are nested. The bounds stop a list that holds itself, or a long one many times.
+	const deepestList, longestInner = 2, 16
 	var convert func(value starlark.Value, depth int) (machine.Value, error)
 	convert = func(value starlark.Value, depth int) (machine.Value, error) {
 		switch value := value.(type) {
@@ -46,7 +47,7 @@ func toParameter(thread *starlark.Thread, p machine.Parameter, value starlark.Va
 		case partValue:
 			return value.part, nil
 		case starlark.Indexable:
-			if depth < deepestList {
+			if depth == 0 || depth < deepestList && value.Len() <= longestInner {
 				list, err := toList(value, func(item starlark.Value) (machine.Value, error) { return convert(item, depth+1) })
 				return machine.List(list), err
 			}
