@@ -22,7 +22,9 @@ func init() {
 			Summary: "one exchange between two ranks"},
 		xor,
 	}
-	catalogue[Alltoallv] = append([]*Algorithm{inRankOrder, pairwise}, notInOpenMPI(linear, windowed, xor)...)
+	fromNeighbours := linear.numbered(0)
+	fromNeighbours.Aliases = nil // here basic_linear is another algorithm
+	catalogue[Alltoallv] = []*Algorithm{inRankOrder, pairwise, fromNeighbours, windowed.numbered(0), xor}
 	catalogue[Alltoallw] = notInOpenMPI(catalogue[Alltoallv]...)
 }
 

@@ -36,3 +36,15 @@ func BenchmarkRecursiveDoubling(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(rounds), "ns/round")
 }
+
+func TestEveryAliasFindsItsAlgorithm(t *testing.T) {
+	for kind := range NumKinds {
+		for _, a := range Algorithms(kind) {
+			for _, alias := range a.Aliases {
+				if found := builtin(kind, alias); found != a {
+					t.Errorf("%s: %s is listed for %s, but finds %s", kind, alias, a.Name, found.Name)
+				}
+			}
+		}
+	}
+}
