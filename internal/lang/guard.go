@@ -19,7 +19,8 @@ import (
 const (
 	sizedGuard    = selfKey + "sized"    // x * y, x + y, x % y
 	factorGuard   = selfKey + "factor"   // x *= y, where only y can be rewritten
-	appendedGuard = selfKey + "appended" // x += y, x.extend(y), f(*y)
+	addedGuard    = selfKey + "added"    // x += y
+	appendedGuard = selfKey + "appended" // x.extend(y), f(*y), where y may reach the script and so is never wrapped
 	printedGuard  = selfKey + "printed"  // x %= y
 	keyGuard      = selfKey + "key"      // x[y], {y: z}, x.get(y)
 	comparedGuard = selfKey + "compared" // x == y, x < y
@@ -120,7 +121,7 @@ func (g guarder) rewriteAssignment(s *syntax.AssignStmt) {
 		g.guard(factorGuard, &s.RHS, s.OpPos)
 	case isNumber || g.isPlain(s.RHS):
 	case s.Op == syntax.PLUS_EQ:
-		g.guard(appendedGuard, &s.RHS, s.OpPos)
+		g.guard(addedGuard, &s.RHS, s.OpPos)
 	case s.Op == syntax.PERCENT_EQ:
 		g.guard(printedGuard, &s.RHS, s.OpPos)
 	}

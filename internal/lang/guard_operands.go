@@ -49,7 +49,8 @@ func (g *sizeGuard) Get(operand starlark.Value) (starlark.Value, bool, error) {
 func operandGuards(in *Interpreter) starlark.StringDict {
 	guards := starlark.StringDict{sizedGuard: &sizeGuard{interpreter: in}, factorGuard: &sizeGuard{interpreter: in, wrapsInts: true}}
 	for name, apply := range map[string]func(*Env, starlark.Value) (starlark.Value, error){
-		appendedGuard: guardAppended,
+		addedGuard:    guardAdded,
+		appendedGuard: func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkAppended(v) },
 		printedGuard:  guardPrinted,
 		keyGuard:      func(env *Env, v starlark.Value) (starlark.Value, error) { return v, env.checkKey(v) },
 		comparedGuard: guardComparison,
@@ -61,7 +62,7 @@ func operandGuards(in *Interpreter) starlark.StringDict {
 	return guards
 }
 
-func guardAppended(env *Env, value starlark.Value) (starlark.Value, error) {
+func guardAdded(env *Env, value starlark.Value) (starlark.Value, error) {
 	if bulky, ok := value.(Bulky); ok {
 		return sizedBulky{sized{bulky, env}}, env.checkAppended(value)
 	}

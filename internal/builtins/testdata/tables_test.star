@@ -31,6 +31,7 @@ equal(t.group("ranks")["count"], [2, 2])
 fails(lambda: t.group(who = "sum"), "cannot take the sum")
 equal(t.pivot("ranks", "who", "time"), table({"ranks": [8, 64], "a": [3, 5], "b": [1, None]}))
 equal(t.pivot("who", "ranks", "time").columns, ["who", "ranks=8", "ranks=64"])
+equal(struct(extend = lambda given: given.columns).extend(t), t.columns)  # no guard's wrapper reaches a script
 fails(lambda: (t + t).pivot("ranks", "who", "time"), "several rows fall in one cell")
 equal((t + t).pivot("ranks", "who", "time", "sum")["a"], [6, 10])
 
