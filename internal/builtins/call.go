@@ -10,6 +10,7 @@ import (
 
 	"commlab/internal/hint"
 	"commlab/internal/lang"
+	"commlab/internal/report"
 )
 
 // parameters is a parsed signature.
@@ -78,6 +79,16 @@ func (c call) env() *lang.Env { return lang.EnvOf(c.thread) }
 
 // print writes a line of the script's output, which for a rank comes in its turn.
 func (c call) print(text string) { c.thread.Print(c.thread, text) }
+
+// printStoppably prints text that may take long to lay out; see [lang.Stoppably].
+func (c call) printStoppably(layOut func(report.Style) string) error {
+	env := c.env()
+	text, err := lang.Stoppably(env, func() (string, error) { return layOut(env.Style), nil })
+	if err == nil {
+		c.print(text)
+	}
+	return err
+}
 
 // warn tells the user of something doubtful at the script's current line.
 func (c call) warn(format string, args ...any) {

@@ -63,12 +63,7 @@ func present(c call, drawing chart.Chart, path string) (starlark.Value, error) {
 		return starlark.None, saveChart(c, drawing, path)
 	}
 	if lang.ResultUnused(c.thread) {
-		env := c.env()
-		text, err := lang.Stoppably(env, func() (string, error) { return drawing.Text(env.Style), nil })
-		if err == nil {
-			c.print(text)
-		}
-		return starlark.None, err
+		return starlark.None, c.printStoppably(drawing.Text)
 	}
 	return &plotValue{chart: drawing}, nil
 }

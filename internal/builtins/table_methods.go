@@ -279,15 +279,10 @@ func showTable(t *tableValue, c call) (starlark.Value, error) {
 	if err := c.unpack(); err != nil {
 		return nil, err
 	}
-	env := c.env()
-	if err := env.CheckSize(report.TableSize(t.table, t.table.AllRows())); err != nil {
+	if err := c.env().CheckSize(report.TableSize(t.table, t.table.AllRows())); err != nil {
 		return nil, err
 	}
-	text, err := lang.Stoppably(env, func() (string, error) { return env.Style.WholeTable(t.table), nil })
-	if err == nil {
-		c.print(text)
-	}
-	return starlark.None, err
+	return starlark.None, c.printStoppably(func(style report.Style) string { return style.WholeTable(t.table) })
 }
 
 func saveTable(t *tableValue, c call) (starlark.Value, error) {

@@ -89,8 +89,7 @@ type formatFields struct {
 }
 
 func (f formatFields) Get(name starlark.Value) (starlark.Value, bool, error) {
-	awaitWeighing()
-	if f.env.Context.Err() != nil {
+	if Pausing(f.env.Context).Err() != nil {
 		return nil, false, nil
 	}
 	return f.Dict.Get(name)
