@@ -34,7 +34,7 @@ func RegionOf(buffer int32, site observe.Site, peer int32, collective *coll.Call
 
 func (r *Request) region() Region {
 	if r.isStep {
-		return r.owner.region(r)
+		return r.whole.owner.region(r)
 	}
 	return RegionOf(r.buffer, r.Site, r.Peer, nil)
 }

@@ -50,7 +50,7 @@ type Choice struct {
 
 // collective is a running schedule: a request whose steps are requests too.
 type collective struct {
-	Request
+	compound
 	comm     *Comm
 	call     coll.Call
 	method   coll.Method
@@ -81,7 +81,7 @@ func (p *Process) Icollective(site observe.Site, spec *Collective) (*Request, Ch
 	if p.collective = nil; c == nil {
 		c = new(collective)
 	}
-	c.Request = Request{owner: c, Peer: AnySource}
+	c.Request, c.owner = Request{whole: &c.compound, Peer: AnySource}, c
 	c.init(p, CollectiveRequest, site)
 	p.call.posting, p.call.inCollective = &c.Request, !spec.Nonblocking
 
@@ -89,7 +89,9 @@ func (p *Process) Icollective(site observe.Site, spec *Collective) (*Request, Ch
 	c.comm, c.call, c.method, c.tag = comm, spec.Call, spec.Method, int32(comm.collectives&math.MaxInt32)
 	c.call.Rank, c.call.Ranks = int(comm.Rank), int(comm.Size)
 	c.agent, c.reduce, c.latestEntry, c.stalled = byHost, 0, p.cpu.Clock(), 0
-	c.traits = traits{unlisted: spec.Internal, uncounted: spec.Internal}
+	if c.traits = (traits{flags: inCollective}); spec.Internal {
+		c.traits.flags |= unlisted | uncounted
+	}
 	c.envelope.Context, c.envelope.Tag, c.size = comm.context+1, c.tag, c.call.Size
 	comm.collectives++
 	if comm.dense != nil && !c.skipHoles() || p.Broken(comm.Group) {
@@ -182,14 +184,14 @@ func (c *collective) offload() Executor {
 	config, memory := &p.world.config, &p.cpu.Node().Memory
 	switch config.Collectives {
 	case OnBypass:
-		c.agent, c.traits.offloaded = byInterrupt, true
+		c.agent, c.traits.flags = byInterrupt, c.traits.flags|offloaded
 		return OnBypass
 	case OnNIC:
 		if c.comm.Size > 1 && c.comm.onOneNode(p.world) {
 			break // nothing would cross the NIC
 		}
 		// The NIC matches a collective's messages even where the host runs its schedule.
-		c.traits.offloaded = true
+		c.traits.flags |= offloaded
 		need := workingBytes(&c.call)
 		if need > config.NICBuffer-memory.Buffers {
 			break
@@ -222,7 +224,7 @@ func (c *collective) continueAt(at stamp) {
 	case c.agent == byHost && at.At == p.cpu.Now() && p.call.posting == &c.Request:
 		c.advance(at)
 	case c.agent == byHost:
-		c.trail = at.Trail
+		c.setTrail(at.Trail)
 		p.toHost(&c.Request)
 	default:
 		p.cpu.Node().At(max(at.At, p.cpu.Now()), c)
@@ -339,7 +341,7 @@ func (c *collective) prepare(step *coll.Step, role Role, at stamp) stamp {
 }
 
 func (c *collective) newStep(kind RequestKind) *Request {
-	r := c.process.newRequest(kind, c.Site, c)
+	r := c.process.newRequest(kind, c.Site, &c.compound)
 	r.unattended = c.agent != byHost
 	return r
 }
@@ -364,10 +366,9 @@ func (c *Config) reduceTime(a agent, t coll.Type, bytes int64) sim.Time {
 
 // The rest implements owner.
 
-func (c *collective) whole() *Request { return &c.Request }
-func (c *collective) counted() bool   { return !c.traits.uncounted }
-func (c *collective) broken() bool    { return c.process.Broken(c.comm.Group) }
-func (c *collective) abort()          { c.process.cpu.Node().Memory.Buffers -= c.nicBytes }
+func (c *collective) counted() bool { return !c.traits.is(uncounted) }
+func (c *collective) broken() bool  { return c.process.Broken(c.comm.Group) }
+func (c *collective) abort()        { c.process.cpu.Node().Memory.Buffers -= c.nicBytes }
 
 func (c *collective) blame() (peersReady, stalled sim.Time) { return c.latestEntry, c.stalled }
 
@@ -386,7 +387,7 @@ func (c *collective) stepDone(r *Request) {
 
 func (c *collective) reapStep(r *Request) {
 	p := c.process
-	done := stamp{At: r.doneAt, Trail: r.trail}
+	done := stamp{At: r.doneAt, Trail: r.trail()}
 	if m := r.message; m != nil {
 		ready, stalled := r.Blame()
 		c.latestEntry, c.stalled = max(c.latestEntry, ready), c.stalled+stalled
@@ -413,6 +414,6 @@ func (c *collective) endRound() {
 		c.continueAt(at)
 		return
 	}
-	c.trail = at.Trail
+	c.setTrail(at.Trail)
 	p.ready.push(&c.Request)
 }

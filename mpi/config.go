@@ -163,29 +163,3 @@ func (c *Config) prepare(copies int) {
 		c.RendezvousInLibrary = false // the thread is always in the library
 	}
 }
-
-func (c *Config) sendCost(a agent, m *message) sim.Time {
-	if a == byNIC {
-		return c.paths[hardware.Network].packet[byNIC]
-	}
-	cost := c.paths[m.path].send.At(m.size)
-	if m.gpus != 0 {
-		return cost.Plus(m.world.deviceSendCost(m.size, m.path, m.isLong()))
-	}
-	if m.loadsCPUs() {
-		return m.inNodeCost(cost, true)
-	}
-	return cost
-}
-
-func (c *Config) receiveCost(m *message, unexpected bool) sim.Time {
-	cost, bounced := c.paths[m.path].recv.At(m.size), unexpected || c.CopyAlways
-	if m.loadsCPUs() {
-		cost = m.inNodeCost(cost, false)
-		bounced = bounced && m.world.cluster.CPUCopies() == 0 // or else that copy has just been counted
-	}
-	if c.CopyBandwidth > 0 && bounced && !m.isLong() && m.gpus == 0 {
-		cost = cost.Plus(sim.AtRate(m.size, c.CopyBandwidth))
-	}
-	return cost
-}

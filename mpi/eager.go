@@ -9,7 +9,10 @@ import (
 // eagerData is a long message's data that leaves with its header. It is kept
 // only if its receive was posted before the header reached the node; if not, it
 // still uses the wire, and the receiver asks for it again.
-type eagerData struct{ payload }
+type eagerData struct {
+	payload
+	packet nic.Packet
+}
 
 func (d *eagerData) Leaving(at sim.Time) {
 	h := d.h

@@ -129,8 +129,8 @@ func (s *faultState) failDoomed() {
 		}
 		switch {
 		case r.done || r == s.recovering || r.isStep:
-		case r.owner != nil:
-			if r.owner.broken() {
+		case r.whole != nil:
+			if r.whole.owner.broken() {
 				s.fail(r)
 			}
 		case r.Kind == RecvRequest && r.message != nil && !r.message.isLong():
@@ -187,7 +187,7 @@ func (s *faultState) countLost(m *message, cause *death) {
 	if announced := s.process.world.deaths.announced; cause == nil && len(announced) > 0 {
 		cause = announced[len(announced)-1]
 	}
-	if !m.uncounted {
+	if !m.is(uncounted) {
 		s.process.observer.Lost()
 		if cause != nil {
 			cause.cancelled.Add(1)
@@ -197,7 +197,7 @@ func (s *faultState) countLost(m *message, cause *death) {
 
 // noteReceived keeps the time at which a message was received, as its sender may have died by then.
 func (s *faultState) noteReceived(r *Request) {
-	if m, shard := r.message, s.process.shard; !m.uncounted && !r.failed {
+	if m, shard := r.message, s.process.shard; !m.is(uncounted) && !r.failed {
 		shard.received = append(shard.received, delivery{m.from, m.sentAt, r.doneAt})
 	}
 }
@@ -213,20 +213,21 @@ func (s *faultState) fail(r *Request) {
 	p := s.process
 	if s.withdraw(r); r.Kind == CollectiveRequest {
 		for _, step := range s.live {
-			if step.owner == r.owner && step != r && !step.done {
+			if step.whole == r.whole && step != r && !step.done {
 				s.withdraw(step)
 				step.markDone()
 			}
 		}
 		ready := p.ready
 		for p.ready = (requestList{}); ready.first != nil; {
-			if other := ready.pop(); other.owner != r.owner {
+			if other := ready.pop(); other.whole != r.whole {
 				p.ready.push(other)
 			}
 		}
-		r.owner.abort()
+		r.whole.owner.abort()
 	}
-	r.doneAt, r.trail = max(p.cpu.Now(), r.postedAt), nil
+	r.doneAt = max(p.cpu.Now(), r.postedAt)
+	r.setTrail(nil)
 	r.finish()
 }
 

@@ -29,7 +29,8 @@ func (w *World) runOnNetwork(members []*collective) {
 	end, entered := w.cluster.RunDedicated(&last.call, last.busy, last.process.rank, last.Site), last.latestEntry
 	for _, c := range members {
 		if !c.failed {
-			c.latestEntry, c.doneAt, c.trail = entered, end.At, end.Trail
+			c.latestEntry, c.doneAt = entered, end.At
+			c.setTrail(end.Trail)
 			c.process.cpu.Node().At(end.At, (*completion)(&c.Request))
 		}
 	}
@@ -171,7 +172,8 @@ func (c *collective) startSchedule(method coll.Method) (requested, ran coll.Meth
 
 // resumeOnHost has the host start the schedule's next round when it is next in MPI.
 func (c *collective) resumeOnHost(at stamp) {
-	c.busy, c.trail = at, at.Trail
+	c.busy = at
+	c.setTrail(at.Trail)
 	c.process.toHost(&c.Request)
 }
 

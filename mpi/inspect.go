@@ -59,7 +59,7 @@ func (r *Request) Long() bool { return r.message != nil && r.message.isLong() }
 // On reports whether the request was posted on the group's communicator.
 func (r *Request) On(g *Group) bool { return r.envelope.Context&^1 == g.context }
 
-func (r *Request) asCollective() *collective { return r.owner.(*collective) }
+func (r *Request) asCollective() *collective { return r.whole.owner.(*collective) }
 
 // Instance identifies a collective request's call among those of its communicator.
 func (r *Request) Instance() (*Group, uint32) {

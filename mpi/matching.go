@@ -56,7 +56,7 @@ func (q *matching) inBothLists(peer int32, t traits) bool {
 // post has an agent find a new receive's message, or else queue the receive. It returns when that is done.
 func (q *matching) post(r *Request, t traits, a agent, from stamp) (m *message, done stamp) {
 	p := q.process
-	if t.unlisted {
+	if t.is(unlisted) {
 		lists := orNew(&q.unlisted)
 		if m, _ = lists.unexpected.Take(match.Config{}, r.envelope); m == nil {
 			lists.posted.Add(r.envelope, r)
@@ -109,7 +109,7 @@ func (q *matching) peek(want match.Envelope, peer int32, t traits, s *search) *m
 // arrive has an agent take in a message and find its receive, or else queue the message. It returns when that is done.
 func (q *matching) arrive(m *message, a agent) (r *Request, done stamp) {
 	p, from := q.process, stamp{At: m.arrived, Trail: m.trail}
-	if m.unlisted {
+	if m.is(unlisted) {
 		r, _ = orNew(&q.unlisted).posted.Take(match.Config{}, m.envelope)
 		done = p.work(a, from, p.world.config.intake(p, a, m.path), observe.CauseOverhead, r)
 	} else {
@@ -118,7 +118,7 @@ func (q *matching) arrive(m *message, a agent) (r *Request, done stamp) {
 	if r != nil {
 		return r, done
 	}
-	if m.wasUnexpected, m.arrived, m.trail = true, done.At, done.Trail; m.unlisted {
+	if m.wasUnexpected, m.arrived, m.trail = true, done.At, done.Trail; m.is(unlisted) {
 		q.unlisted.unexpected.Add(m.envelope, m)
 	} else {
 		q.addUnexpected(m, a)
@@ -231,18 +231,18 @@ func (q *matching) addUnexpected(m *message, a agent) {
 	c := &p.world.config
 	q.listsFor(m.traits).unexpected.Add(m.envelope, m)
 	q.unexpectedCount++
-	if q.unexpectedBytes += m.packet.Bytes; q.unexpectedBytes > c.UnexpectedLimit {
+	if q.unexpectedBytes += m.envelopeBytes(); q.unexpectedBytes > c.UnexpectedLimit {
 		p.failAt(m.arrived, &LimitError{fmt.Sprintf(
 			"its unexpected messages need %d bytes, over unexpected_limit = %d; the last came from rank %d",
 			q.unexpectedBytes, c.UnexpectedLimit, m.from), "post receives sooner, lower eager_limit, set credits, or raise unexpected_limit"})
 	}
 	// A message for a collective that the rank has not yet called waits in the NIC, if it fits.
-	if memory := &p.cpu.Node().Memory; m.offloaded && a == byNIC && !m.isLong() && memory.Buffers+m.size <= c.NICBuffer {
+	if memory := &p.cpu.Node().Memory; m.is(offloaded) && a == byNIC && !m.isLong() && memory.Buffers+m.size <= c.NICBuffer {
 		m.buffered = true
 		memory.Buffers += m.size
 	}
 	m.entry = q.takeEntry(observe.UnexpectedQueue, a, m.arrived)
-	p.observer.Queued(observe.UnexpectedQueue, trafficOf(m.envelope), m.packet.Bytes)
+	p.observer.Queued(observe.UnexpectedQueue, trafficOf(m.envelope), m.envelopeBytes())
 	p.observer.Event(observe.MsgInsertInUnexQ, m.arrived, m)
 }
 
@@ -263,11 +263,11 @@ func (q *matching) drop(m *message, at sim.Time) {
 func (q *matching) leftUnexpected(m *message, at sim.Time) {
 	p := q.process
 	q.unexpectedCount--
-	if q.unexpectedBytes -= m.packet.Bytes; m.buffered {
+	if q.unexpectedBytes -= m.envelopeBytes(); m.buffered {
 		p.cpu.Node().Memory.Buffers -= m.size
 	}
 	q.freeEntry(observe.UnexpectedQueue, m.entry)
-	p.observer.Dequeued(observe.UnexpectedQueue, trafficOf(m.envelope), m.packet.Bytes, at-m.arrived)
+	p.observer.Dequeued(observe.UnexpectedQueue, trafficOf(m.envelope), m.envelopeBytes(), at-m.arrived)
 	p.observer.Event(observe.MsgRemoveFromUnexQ, at, m)
 }
 

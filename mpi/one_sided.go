@@ -16,7 +16,7 @@ type WindowHost struct{ *Process }
 
 // OneSided is a request that package rma completes.
 type OneSided struct {
-	Request
+	compound
 	group *Group
 
 	Label uint8    // the App's name for the call whose overlap it measures; 0 for none
@@ -38,7 +38,7 @@ type Recycler interface{ Recycle() }
 const NoSlot = -3
 
 // OneSided is what a request of a one-sided kind stands for.
-func (r *Request) OneSided() *OneSided { return r.owner.(*OneSided) }
+func (r *Request) OneSided() *OneSided { return r.whole.owner.(*OneSided) }
 
 // BeginWindowCall begins a call on a window. Poll follows, once the call has posted what it sends.
 func (p WindowHost) BeginWindowCall(site observe.Site) {
@@ -54,7 +54,7 @@ func (p WindowHost) Poll() { p.pollOnce() }
 // Open readies a request of the current call, about a rank of a window's communicator or about
 // ProcNull. It reports false if a fault has broken the window, and has failed the request.
 func (p WindowHost) Open(s *OneSided, kind RequestKind, comm *Comm, peer int32, size int64, buffer int32) bool {
-	*s = OneSided{Request: Request{owner: s, Peer: comm.WorldRank(peer), Slot: NoSlot, size: size, buffer: buffer}, group: comm.Group}
+	*s = OneSided{compound: compound{Request{whole: &s.compound, Peer: comm.WorldRank(peer), Slot: NoSlot, size: size, buffer: buffer}, s}, group: comm.Group}
 	s.envelope.Context = comm.context
 	s.init(p.Process, kind, p.call.site)
 	if p.Broken(comm.Group) {
@@ -81,7 +81,7 @@ func (s *OneSided) Complete(done observe.Stamp) { s.complete(done) }
 func (p WindowHost) Route(from, to int32, size int64, ends hardware.Ends) hardware.Route {
 	route := p.world.cluster.Route(from, to, 0)
 	if route.GPUs = ends; route.Path != hardware.Network {
-		route.Hits = p.world.cluster.Hits(from, 2*size)
+		route.Hits = p.world.processes[from].cpu.Hits(2 * size)
 	}
 	return route
 }
@@ -241,7 +241,6 @@ func (p WindowHost) DoService(s *Service, from observe.Stamp, site observe.Site)
 
 // The rest implements owner, for an operation that has no steps.
 
-func (s *OneSided) whole() *Request        { return &s.Request }
 func (s *OneSided) counted() bool          { return s.Label != 0 }
 func (s *OneSided) broken() bool           { return s.process.Broken(s.group) }
 func (s *OneSided) abort()                 {}

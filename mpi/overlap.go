@@ -3,7 +3,6 @@ package mpi
 import (
 	"commlab/coll"
 	"commlab/internal/hardware"
-	"commlab/internal/observe"
 	"commlab/internal/sim"
 )
 
@@ -38,7 +37,6 @@ func (o *Overlap) Measure(r *Request) {
 // IdleExchange is the time of a round of steps on the idle machine, if the
 // peers start with this rank, and send it messages like those that it sends.
 func (p *Process) IdleExchange(g *Group, steps []coll.Step) (end sim.Time) {
-	c := &p.world.config
 	var posted, receiving sim.Time
 	portFree := map[bool]sim.Time{} // of the NIC, and of the way into memory
 	for _, step := range steps {
@@ -46,11 +44,10 @@ func (p *Process) IdleExchange(g *Group, steps []coll.Step) (end sim.Time) {
 		if step.Op != coll.Send || peer == ProcNull {
 			continue
 		}
-		m := message{world: p.world, from: p.rank, to: peer, size: step.Bytes, traits: traits{path: p.world.cluster.Path(p.rank, peer)}}
-		m.protocol = c.protocolFor(p, m.size, m.traits, observe.Collectives)
+		m := message{tariff: p.tariffFor(peer, step.Bytes, traits{path: p.world.cluster.Path(p.rank, peer), flags: inCollective}, 2*step.Bytes), from: p.rank, to: peer}
 		route, remote := m.route(), m.path == hardware.Network
-		posted += c.sendCost(byHost, &m)
-		receiving += c.receiveCost(&m, false)
+		posted += m.sending
+		receiving += m.receiving
 		ready, data := posted, route.Idle(m.size, m.isLong())
 		if m.isLong() && m.protocol != longEager {
 			ready += 2 * route.Idle(0, false).Latency
@@ -62,19 +59,44 @@ func (p *Process) IdleExchange(g *Group, steps []coll.Step) (end sim.Time) {
 	return end + receiving
 }
 
-// idleTime follows the protocol's steps with nothing in their way.
+// idleTimes is how long a message takes at each end, by RequestKind, with nothing in its way.
+type idleTimes struct {
+	tariff *tariff
+	hops   int32
+	isSync bool
+	times  [2]sim.Time
+}
+
 func (r *Request) idleTime() sim.Time {
 	p, m := r.process, r.message
 	c := &p.world.config
 	if m == nil {
-		return c.sendCost(byHost, &message{world: p.world, from: p.rank, to: r.Peer, size: r.size, traits: traits{path: p.world.cluster.Path(p.rank, r.Peer)}})
+		return p.tariffFor(r.Peer, r.size, traits{path: p.world.cluster.Path(p.rank, r.Peer)}, 2*r.size).sending
 	}
+	if c.paysToHash || m.long != nil && m.long.pinned != (pinTimes{}) {
+		return m.idleTimes()[r.Kind]
+	}
+	var hops int32
+	if m.path == hardware.Network {
+		hops = p.world.cluster.Hops(m.from, m.to)
+	}
+	known := &p.shard.idleTimes[scatter(uint64(m.size), uint64(m.path)|uint64(hops)<<8)]
+	if known.tariff != m.tariff || known.hops != hops || known.isSync != (m.long != nil) {
+		*known = idleTimes{m.tariff, hops, m.long != nil, m.idleTimes()}
+	}
+	return known.times[r.Kind]
+}
+
+// idleTimes follows the protocol's steps.
+func (m *message) idleTimes() (times [2]sim.Time) {
+	c := &m.world.config
 	a := c.handler(traits{path: m.path})
 	route := m.route()
-	sent, intake := c.sendCost(byHost, m), c.paths[m.path].packet[a]
-	envelope, search := route.Idle(m.packet.Bytes, false), c.MatchCost+c.hashCost(m.envelope)
-	if !m.isLong() && r.Kind == RecvRequest {
-		return sent + envelope.Latency + envelope.Wire + intake + search + c.receiveCost(m, false)
+	sent, intake := m.sending, c.paths[m.path].packet[a]
+	envelope, search := route.Idle(m.envelopeBytes(), false), c.MatchCost+c.hashCost(m.envelope)
+	times[RecvRequest] = sent + envelope.Latency + envelope.Wire + intake + search + m.receiving
+	if m.long == nil {
+		return times
 	}
 	h, control := m.long, route.Idle(0, false).Latency
 	sent += h.pinned[SendRequest]
@@ -83,7 +105,8 @@ func (r *Request) idleTime() sim.Time {
 		intake = 0
 	}
 	if !m.isLong() {
-		return matched + envelope.Wire + control + intake
+		times[SendRequest] = matched + envelope.Wire + control + intake
+		return times
 	}
 	replied, start, data := matched+control+intake, sent, route.Idle(m.size, true)
 	switch m.protocol {
@@ -92,10 +115,9 @@ func (r *Request) idleTime() sim.Time {
 	case rendezvous, doubleCopy:
 		start = replied
 	}
-	if r.Kind == SendRequest {
-		return max(start.Plus(data.Leave), replied)
-	}
-	return max(start.Plus(data.Wire)+data.Latency+intake, matched) + c.receiveCost(m, false)
+	times[SendRequest] = max(start.Plus(data.Leave), replied)
+	times[RecvRequest] = max(start.Plus(data.Wire)+data.Latency+intake, matched) + m.receiving
+	return times
 }
 
 // Blame says when a complete request's peer was ready, and how long it then
@@ -105,8 +127,8 @@ func (r *Request) Blame() (peerReady, stalled sim.Time) {
 	switch {
 	case r.failed || r.Kind == RecoveryRequest:
 		return r.doneAt, 0
-	case r.owner != nil && !r.isStep:
-		return r.owner.blame()
+	case r.whole != nil && !r.isStep:
+		return r.whole.owner.blame()
 	case m == nil:
 		return 0, 0
 	case r.Kind == RecvRequest:

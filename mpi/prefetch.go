@@ -88,9 +88,9 @@ func (c *collective) Prefetch(stage sim.Stage) {
 
 func (r *reply) Prefetch(stage sim.Stage) {
 	if stage == sim.Far {
-		sim.Prefetch(r.h)
+		sim.Prefetch(r)
 	} else {
-		r.h.sender().prefetchEnd(r.h.send, stage)
+		r.sender().prefetchEnd(r.send, stage)
 	}
 }
 

@@ -218,15 +218,15 @@ func (p *Process) unblock(cause *observe.Trail) {
 // toHost queues a request for the host, which serves it inside an MPI call.
 func (p *Process) toHost(r *Request) {
 	p.ready.push(r)
-	p.resume(r.trail)
+	p.resume(r.trail())
 }
 
 func (p *Process) serve(r *Request) {
 	switch {
 	case r.isStep:
-		r.owner.reapStep(r)
+		r.whole.owner.reapStep(r)
 	case !r.done:
-		r.owner.advance(p.cpu.Stamp())
+		r.whole.owner.advance(p.cpu.Stamp())
 	default:
 		p.reap(r)
 	}

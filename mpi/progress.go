@@ -32,7 +32,7 @@ func (c *Config) handler(t traits) agent {
 		a = byHost // the NIC never sees it
 	}
 	switch {
-	case !t.offloaded:
+	case !t.is(offloaded):
 		return a
 	case c.Collectives == OnNIC:
 		return byNIC
@@ -44,7 +44,7 @@ func (c *Config) handler(t traits) agent {
 
 // answerer is who takes the steps of a rendezvous.
 func (c *Config) answerer(t traits) agent {
-	if c.RendezvousInLibrary && !t.offloaded {
+	if c.RendezvousInLibrary && !t.is(offloaded) {
 		return byHost
 	}
 	return c.handler(t)
@@ -52,7 +52,7 @@ func (c *Config) answerer(t traits) agent {
 
 // matcher is the handler of a message that reaches this rank, which may have given up matching on its NIC.
 func (p *Process) matcher(t traits) agent {
-	if p.matching.inSoftware && !t.offloaded {
+	if p.matching.inSoftware && !t.is(offloaded) {
 		return byHost
 	}
 	return p.world.config.handler(t)

@@ -53,7 +53,7 @@ func (p *Process) postRecv(r *Request, want *Recv, context uint32, t traits, pos
 	if t.path = p.farthestPath(want.Comm, r.Peer); t.path == hardware.Network && r.Peer != AnySource {
 		r.markRemote()
 	}
-	if p.world.config.Bins != nil && !t.unlisted {
+	if p.world.config.Bins != nil && !t.is(unlisted) {
 		p.matching.findBin(&r.envelope, want.Comm.Group)
 	}
 	a := p.searcher(t, poster)
@@ -118,7 +118,7 @@ func (p *Process) nextOrder() uint32 {
 func (p *Process) matchArrival(m *message, a agent) {
 	r, from := p.matching.arrive(m, a)
 	if r == nil {
-		if p.call.asking && !m.unlisted {
+		if p.call.asking && !m.is(unlisted) {
 			p.resume(m.trail)
 		}
 		return
@@ -156,7 +156,7 @@ func (r *Request) receiveCost() (cost sim.Time) {
 	if r.Kind != RecvRequest || r.message == nil || r.failed || r.process.cpu.HasSeveral() {
 		return cost
 	}
-	return cost + r.process.world.config.receiveCost(r.message, r.message.wasUnexpected) + r.packing(r.message.size)
+	return cost + r.message.receiveCost() + r.packing(r.message.size)
 }
 
 // Cancel begins a call that withdraws a receive, unless it has matched. A send

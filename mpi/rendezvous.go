@@ -42,7 +42,6 @@ type handshake struct {
 	hasLanded  bool
 	wantsData  bool
 	dataEnds   hardware.Ends
-	reply      reply
 }
 
 func newHandshake(send *Request, protocol protocol) (h *handshake) {
@@ -52,9 +51,9 @@ func newHandshake(send *Request, protocol protocol) (h *handshake) {
 		h = new(handshake)
 	}
 	if protocol == longEager {
-		h.first = &eagerData{payload{h: h}}
+		h.first = &eagerData{payload: payload{h: h}}
 	}
-	h.send, h.long, h.second.h, h.reply.h = send, h, h, h
+	h.send, h.long, h.second.h = send, h, h
 	return h
 }
 
@@ -73,7 +72,7 @@ func (h *handshake) begin(ready sim.Time) {
 	h.left = h.sendEnvelope(ready)
 	switch {
 	case h.protocol == longEager:
-		h.first.start(route, stamp{At: p.cpu.Now(), Trail: h.left.Trail}, h.first)
+		h.first.start(route, stamp{At: p.cpu.Now(), Trail: h.left.Trail}, &h.first.packet, h.first)
 	case !h.isLong() || h.protocol == singleCopy:
 		h.hasLeft = true
 	}
@@ -119,11 +118,10 @@ func (h *handshake) answer(a agent, at stamp) {
 		at = h.copyOut(a, at)
 		h.left = at
 	}
-	h.reply.trail = at.Trail.Extend(observe.CauseOverhead, at.At, p.rank, r.Site)
-	h.reply.packet.Receiver = &h.reply
+	h.matched = stamp{At: at.At, Trail: at.Trail.Extend(observe.CauseOverhead, at.At, p.rank, r.Site)}
+	h.packet.Receiver, h.packet.Kind, h.packet.Bytes = (*reply)(h), nic.Control, 0
 	p.observer.Departed()
-	h.routeBack().Send(&h.reply.packet, at.At)
-	h.matched = stamp{At: at.At, Trail: h.reply.trail}
+	h.routeBack().Send(&h.packet, at.At)
 	switch {
 	case !h.isLong():
 		r.complete(h.matched)
@@ -139,18 +137,14 @@ func (h *handshake) received() {
 }
 
 // reply is the receiver's word of the match.
-type reply struct {
-	h      *handshake
-	packet nic.Packet
-	trail  *observe.Trail
-}
+type reply handshake
 
 func (r *reply) Arrived(*nic.Packet) {
-	h := r.h
+	h := (*handshake)(r)
 	p, c := h.sender(), &h.world.config
 	p.observer.Landed()
 	h.answered = true
-	h.replied = h.takeIn(p, h.send, h.routeBack().Explain(r.trail, &r.packet, 0, p.cpu.Now(), h.site))
+	h.replied = h.takeIn(p, h.send, h.routeBack().Explain(h.matched.Trail, &h.packet, 0, p.cpu.Now(), h.site))
 	switch {
 	case h.send.orphaned:
 	case !h.wantsData:
@@ -188,7 +182,7 @@ func (h *handshake) sendData(a agent, at stamp) {
 	}
 	route := h.route()
 	route.GPUs = h.dataEnds
-	h.second.start(route, at, &h.second)
+	h.second.start(route, at, &h.packet, &h.second)
 }
 
 // sent completes the send once its data has left and word of the match has come.
@@ -209,12 +203,12 @@ type payload struct {
 	trail    *observe.Trail
 }
 
-func (d *payload) start(route hardware.Route, at stamp, owner hardware.TransferOwner) {
+func (d *payload) start(route hardware.Route, at stamp, packet *nic.Packet, owner hardware.TransferOwner) {
 	p := d.h.sender()
 	d.trail = at.Trail
 	p.observer.Departed()
 	p.observer.Event(observe.ReqXferBegin, max(at.At, route.Free()), d.h.send)
-	d.transfer.Start(route, d.h.size, at.At, owner)
+	d.transfer.Start(route, d.h.size, at.At, packet, owner)
 }
 
 func (d *payload) leave(at sim.Time) {

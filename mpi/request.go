@@ -27,13 +27,12 @@ const (
 // IsOneSided reports whether requests of the kind belong to a OneSided.
 func (k RequestKind) IsOneSided() bool { return k >= AccessRequest }
 
-// Request is an operation under way.
+// Request is an operation under way. It takes two cache lines.
 type Request struct {
 	next    *Request
 	process *Process
-	owner   owner    // that it is a step of, or that it stands for
-	message *message // a receive's once matched; a send's if it has a handshake
-	trail   *observe.Trail
+	whole   *compound // that it is a step of, or that it stands for
+	message *message  // a receive's once matched; a send's if it has a handshake
 
 	envelope match.Envelope // a send's has its destination as Source
 	Peer     int32          // world rank, AnySource or ProcNull
@@ -57,10 +56,14 @@ type Request struct {
 	optional         *optionalRequestState
 }
 
-// owner is an operation that is made of other requests, its steps, as a collective is.
+// compound is the request of an operation that is made of other requests, its steps, as a collective is.
+type compound struct {
+	Request
+	owner owner
+}
+
+// owner is the operation behind a compound.
 type owner interface {
-	// whole is the request that stands for the operation.
-	whole() *Request
 	// advance posts the next steps, or completes the operation.
 	advance(from stamp)
 	// stepDone runs when a step completes. The owner must get round to reapStep, perhaps through Process.toHost.
@@ -79,6 +82,7 @@ type owner interface {
 
 // optionalRequestState is what few requests need. It is apart to keep the others small.
 type optionalRequestState struct {
+	trail        *observe.Trail // up to doneAt
 	poll, stolen sim.Time
 	epoch        int32
 	cpu          uint8
@@ -89,6 +93,19 @@ func (r *Request) optionalState() *optionalRequestState {
 		r.optional = new(optionalRequestState)
 	}
 	return r.optional
+}
+
+func (r *Request) trail() *observe.Trail {
+	if r.optional == nil {
+		return nil
+	}
+	return r.optional.trail
+}
+
+func (r *Request) setTrail(trail *observe.Trail) {
+	if trail != nil || r.optional != nil {
+		r.optionalState().trail = trail
+	}
 }
 
 // epoch is that of the request's communicator.
@@ -120,15 +137,15 @@ func (r *Request) workOnOwnCPU(from stamp, d sim.Time, cause observe.Cause) stam
 	return p.cpu.WorkOn(r.optional.cpu, from, d, cause, r.Site)
 }
 
-// newRequest makes a step of an operation, or with no owner a request of the program's.
-func (p *Process) newRequest(kind RequestKind, site observe.Site, owner owner) *Request {
-	r := p.pools.getRequest(owner != nil)
+// newRequest makes a step of an operation, or with no whole a request of the program's.
+func (p *Process) newRequest(kind RequestKind, site observe.Site, whole *compound) *Request {
+	r := p.pools.getRequest(whole != nil)
 	// Only what posting leaves alone needs clearing. In a job with faults nothing is reused.
-	r.owner, r.message, r.size, r.post = owner, nil, 0, 0
+	r.whole, r.message, r.size, r.post = whole, nil, 0, 0
 	if r.optional != nil {
 		*r.optional = optionalRequestState{}
 	}
-	r.done, r.awaited, r.cancelled, r.isStep, r.unattended, r.remote = false, false, false, owner != nil, false, false
+	r.done, r.awaited, r.cancelled, r.isStep, r.unattended, r.remote = false, false, false, whole != nil, false, false
 	r.init(p, kind, site)
 	return r
 }
@@ -163,8 +180,8 @@ func (r *Request) markRemote() {
 
 // origin is the time from which a peer's waiting is no longer this side's doing, for a request posted at a time.
 func (r *Request) origin(posted sim.Time) sim.Time {
-	if r.owner != nil {
-		posted, _ = r.owner.blame()
+	if r.whole != nil {
+		posted, _ = r.whole.owner.blame()
 	}
 	return posted
 }
@@ -172,7 +189,7 @@ func (r *Request) origin(posted sim.Time) sim.Time {
 // charge books the host's time in a call, or outside any. What the completing call spends counts as exposed instead.
 func (r *Request) charge(call *currentCall, d sim.Time) {
 	if r.isStep {
-		r = r.owner.whole()
+		r = &r.whole.Request
 	}
 	switch {
 	case !call.active:
@@ -192,9 +209,10 @@ func (r *Request) complete(done stamp) {
 	}
 	p := r.process
 	if p.cpu.HasSeveral() && r.Kind == RecvRequest && r.message != nil {
-		done = r.workOnOwnCPU(done, p.world.config.receiveCost(r.message, r.message.wasUnexpected), observe.CauseOverhead)
+		done = r.workOnOwnCPU(done, r.message.receiveCost(), observe.CauseOverhead)
 	}
-	r.doneAt, r.trail = done.At, done.Trail
+	r.doneAt = done.At
+	r.setTrail(done.Trail)
 	// A busy host cannot look before its clock, so it needs no event for what is over by then.
 	if done.At <= p.cpu.Now() || done.At <= p.cpu.Clock() && !r.unattended {
 		r.finish()
@@ -227,17 +245,17 @@ func (r *Request) finish() {
 	r.markDone()
 	p.observer.Event(observe.ReqComplete, r.doneAt, r)
 	if m := r.message; m != nil && r.Kind == RecvRequest {
-		if p.observer.Received(m, r.doneAt, r.trail); p.faults != nil {
+		if p.observer.Received(m, r.doneAt, r.trail()); p.faults != nil {
 			p.faults.noteReceived(r)
 		}
 	}
 	switch {
 	case r.isStep:
-		r.owner.stepDone(r)
+		r.whole.owner.stepDone(r)
 	case r.awaited:
 		p.toHost(r)
 	case p.call.asking:
-		p.resume(r.trail)
+		p.resume(r.trail())
 	}
 }
 
@@ -271,7 +289,7 @@ func (r *Request) Describe() (observe.Event, bool) {
 	if m := r.message; m != nil && r.Kind == RecvRequest {
 		e.Size, e.Peer, e.Tag = m.size, m.from, m.envelope.Tag
 	}
-	return e, r.Kind != ComputeRequest && (r.owner == nil || r.owner.counted())
+	return e, r.Kind != ComputeRequest && (r.whole == nil || r.whole.owner.counted())
 }
 
 type requestList struct{ first, last *Request }

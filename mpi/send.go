@@ -96,33 +96,29 @@ func (w *World) tooLong(size int64) error {
 
 // newMessage makes the message of a send that is posted at a time, under the protocol that it gets.
 func (p *Process) newMessage(r *Request, s *Send, t traits, at sim.Time) (m *message) {
-	c := &p.world.config
-	protocol := c.protocolFor(p, s.Size, t, trafficOf(r.envelope))
-	if protocol == shortOnCredit && !p.credits.take(r.Peer, c.Credits) {
-		protocol = rendezvous
+	tariff := p.tariffFor(r.Peer, s.Size, t, cmp.Or(s.WorkingSet, 2*s.Size))
+	if tariff.protocol == shortOnCredit && !p.credits.take(r.Peer, p.world.config.Credits) {
+		t.flags |= lacksCredit
+		tariff = p.tariffFor(r.Peer, s.Size, t, 0)
 	}
-	if protocol.isLong() || s.Synchronous {
-		m = &newHandshake(r, protocol).message
+	if tariff.isLong() || s.Synchronous {
+		m = &newHandshake(r, tariff.protocol).message
 		p.longSends++
 	} else {
 		m = p.pools.getMessage(r.isStep)
 	}
-	m.world, m.traits, m.protocol, m.rail = p.world, t, protocol, s.NIC
+	m.tariff, m.rail = tariff, s.NIC
 	m.envelope = match.Envelope{Context: r.envelope.Context, Source: s.Comm.Rank, Tag: s.Tag}
-	if c.Bins != nil && !t.unlisted {
+	if p.world.config.Bins != nil && !t.is(unlisted) {
 		p.matching.findBin(&m.envelope, s.Comm.Group)
 	}
-	m.from, m.to, m.site, m.size, m.payload, m.epoch = p.rank, r.Peer, r.Site, s.Size, s.Payload, s.Comm.epoch
+	m.from, m.to, m.site, m.payload, m.epoch = p.rank, r.Peer, r.Site, s.Payload, s.Comm.epoch
 	m.sentAt, m.origin, m.stalled, m.wasUnexpected, m.buffered = at, r.origin(at), 0, false, false
-	if t.path != hardware.Network {
-		m.hits = p.world.cluster.Hits(p.rank, cmp.Or(s.WorkingSet, 2*s.Size))
-		m.fresh = m.fresh || protocol != singleCopy && protocol != rendezvous // the others go through a buffer that the sender fills
-	}
 	m.packet.Receiver, m.packet.Kind, m.packet.Bytes = m, nic.Short, s.Size
-	if protocol.isLong() {
+	if tariff.isLong() {
 		m.packet.Kind, m.packet.Bytes = nic.Header, 0
 	}
-	if p.observer.Departed(); !t.uncounted {
+	if p.observer.Departed(); !t.is(uncounted) {
 		p.observer.Sent(m.to, m.size)
 		p.observer.Dispatched(m)
 	}
@@ -140,7 +136,7 @@ func (p *Process) payForSend(r *Request, a agent, from stamp) stamp {
 		m.long.holds = true
 		p.call.need++
 	}
-	cost := c.sendCost(a, m) + r.packing(m.size)
+	cost := m.sendCost(a) + r.packing(m.size)
 	if p.cpu.HasSeveral() {
 		return r.workOnOwnCPU(p.cpu.Stamp(), cost, observe.CauseOverhead)
 	}

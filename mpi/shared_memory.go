@@ -14,28 +14,25 @@ import (
 //
 // Both ranks are on one node, so either may touch all of a handshake.
 
-func (m *message) loadsCPUs() bool {
-	return m.path != hardware.Network && m.world.loadsCPUs && m.gpus == 0
-}
-
-// inNodeCost is what one end's CPU spends on a message within its node, given the library's overhead.
-func (m *message) inNodeCost(overhead sim.Time, sending bool) sim.Time {
-	if sending && m.repeated && m.world.cluster.CPUCopies() > 0 {
-		return 0
-	}
-	long := m.isLong()
-	if m.unlisted {
+// addCopies turns the library's overheads into all that the two CPUs spend on a message within their node.
+func (t *tariff) addCopies(sender *Process, route hardware.Route) {
+	long, copies := t.isLong(), t.world.cluster.CPUCopies() > 0
+	if t.is(unlisted) {
 		// A stage through shared memory copies any size as it would a short message, but as fast as a long one.
-		long = m.world.config.familyFor(m.sender(), m.size, m.path, observe.Collectives) != observe.Short
+		long = t.world.config.familyFor(sender, t.size, t.path, observe.Collectives) != observe.Short
 	}
-	cost := m.route().CopyCost(m.size, long)
+	cost := route.CopyCost(t.size, long)
+	t.sending, t.receiving = t.sending.Times(cost.Slowdown), t.receiving.Times(cost.Slowdown)
 	switch {
-	case m.isLong() || m.world.cluster.CPUCopies() == 0:
-		return overhead.Times(cost.Slowdown)
-	case m.unlisted && !m.uncounted: // such a stage sets and reads flags, and needs none of the library's queues
-		return cost.Copy
+	case t.isLong() || !copies:
+	case t.is(unlisted) && !t.is(uncounted): // such a stage sets and reads flags, and needs none of the library's queues
+		t.sending, t.receiving = cost.Copy, cost.Copy
+	default:
+		t.sending, t.receiving = t.sending.Plus(cost.Copy), t.receiving.Plus(cost.Copy)
 	}
-	return overhead.Times(cost.Slowdown).Plus(cost.Copy)
+	if t.is(repeated) && copies {
+		t.sending = 0
+	}
 }
 
 // copyOut has an agent of the receiver copy a long message, and returns when that is done.

@@ -55,6 +55,8 @@ type shardState struct {
 	requests       requestPool
 	messages       messagePool
 	handshakes     handshakePool
+	tariffs        [1 << remembered]*tariff
+	idleTimes      [1 << remembered]idleTimes
 	entries        []entry // into collectives, since the last window
 	sparse         []sparseNote
 	steps          []coll.Step // scratch

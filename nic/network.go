@@ -73,19 +73,20 @@ func (w *Network) excessLatency(p *Packet) sim.Time {
 }
 
 // carry takes a packet whose first and last bytes leave one of a NIC's rails at two times.
-func (w *Network) carry(n *NIC, rail uint8, p *Packet, start, left sim.Time) {
-	p.order, p.brief = n.arrivalOrder(p.toID), p.wire < w.least/2
+func (w *Network) carry(n *NIC, rail uint8, to int32, p *Packet, start, left sim.Time) {
+	n.sequence++
+	p.brief = p.wire < w.least/2
 	if w.links == nil || p.Kind == Control {
-		delay := w.delay(n.id, p.toID)
+		delay := w.delay(n.id, to)
 		p.tail = left.Plus(delay)
-		n.shard.Schedule(p.toID, start.Plus(delay), p.order, (*head)(p))
+		n.shard.Schedule(to, start.Plus(delay), arrivalOrder(n.id, to, n.sequence), (*head)(p))
 		return
 	}
 	in := &w.injected[n.shard.Index()]
 	in.transfers = append(in.transfers, fabric.Transfer[Packet]{})
 	t := &in.transfers[len(in.transfers)-1]
 	t.Start, t.Duration, t.Order, t.Payload = start, left-start, uint64(sim.NewOrder(sim.FromNetwork, n.id, n.sequence)), p
-	t.Src, t.Dst, t.SrcRail, t.DstRail, t.IsBulk = n.id, p.toID, rail, p.rail, p.Bulk
+	t.Src, t.Dst, t.SrcRail, t.DstRail, t.IsBulk = n.id, to, rail, p.rail, p.Bulk
 	if p.Kind != Header {
 		t.Bytes = w.config.wireBytes(p.Bytes, p.Kind == Data)
 	}
@@ -116,13 +117,13 @@ func (w *Network) Settle() sim.Time {
 }
 
 func (w *Network) emerge(passage *fabric.Passage[Packet]) {
-	p := passage.Payload
-	delay, order := w.least.Plus(passage.Delay), p.order
-	shard := w.engine.ShardOf(p.toID)
+	p, to := passage.Payload, passage.Dst
+	delay, order := w.least.Plus(passage.Delay), arrivalOrder(passage.Src, to, passage.Order)
+	shard := w.engine.ShardOf(to)
 	p.inLinks = passage.Waited
 	if !passage.HasHead {
 		// Head and tail share an Order, so they must not share a time.
-		shard.Schedule(p.toID, max(passage.Tail.Plus(delay), p.tail), order, (*tail)(p))
+		shard.Schedule(to, max(passage.Tail.Plus(delay), p.tail), order, (*tail)(p))
 		return
 	}
 	p.partial = !passage.HasTail
@@ -130,7 +131,7 @@ func (w *Network) emerge(passage *fabric.Passage[Packet]) {
 	if passage.HasTail {
 		p.tail = passage.Tail.Plus(delay)
 	}
-	shard.Schedule(p.toID, passage.Head.Plus(delay), order, (*head)(p))
+	shard.Schedule(to, passage.Head.Plus(delay), order, (*head)(p))
 }
 
 // Usage is what each link has carried.

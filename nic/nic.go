@@ -48,8 +48,6 @@ type Packet struct {
 	partial bool // its head has arrived, and its tail's time is not known
 	brief   bool // on the wire
 	rail    uint8
-	toID    int32
-	order   sim.Order
 	to      *NIC
 	wire    sim.Time // for its bytes, at the NIC's rate
 	tail    sim.Time // the earliest that it can be whole
@@ -133,7 +131,6 @@ func (n *NIC) At(t sim.Time, h sim.Handler) {
 // arrivalOrder breaks the tie between packets that reach a node at one instant:
 // that of the next node up comes first, and so on round the job. If every node
 // favoured node 0, the senders of an exchange would all serve one receiver at a time.
-func (n *NIC) arrivalOrder(to int32) sim.Order {
-	n.sequence++
-	return sim.NewOrder(sim.FromNetwork, (n.id-to)&(sim.MaxNodes-1), n.sequence)
+func arrivalOrder(from, to int32, sequence uint64) sim.Order {
+	return sim.NewOrder(sim.FromNetwork, (from-to)&(sim.MaxNodes-1), sequence)
 }

@@ -45,7 +45,7 @@ func (r Route) SendData(p *Packet, offset, size int64) sim.Time {
 // queue takes a packet whose wire time is set.
 func (r Route) queue(p *Packet, ready sim.Time) (start, left sim.Time) {
 	n := r.From
-	p.to, p.toID, p.rail, p.inLinks = r.To, r.ToID, r.ToRail, 0
+	p.to, p.rail, p.inLinks = r.To, r.ToRail, 0
 	out := &n.rail(r.Rail).out
 	if p.Kind.Ordered() {
 		n.sending.Waited = n.sending.Waited.Plus(max(out.lastOrdered-ready, 0))
@@ -57,7 +57,7 @@ func (r Route) queue(p *Packet, ready sim.Time) (start, left sim.Time) {
 	if p.Kind.Ordered() {
 		out.lastOrdered = start
 	}
-	n.network.carry(n, r.Rail, p, start, left)
+	n.network.carry(n, r.Rail, r.ToID, p, start, left)
 	return start, left
 }
 

@@ -18,8 +18,9 @@ type TreeStream struct {
 }
 
 type treeResult struct {
-	packet *Packet
-	delay  sim.Time
+	packet   *Packet
+	delay    sim.Time
+	sequence uint64
 }
 
 // NewTreeStream begins a stream that moves at the rates for long messages, or at those for short ones.
@@ -43,11 +44,12 @@ func (s *TreeStream) Load(link int, bytes int64) {
 
 // Receive has the NIC take in its result, which the switches and their links delay by some time.
 func (s *TreeStream) Receive(n *NIC, rail uint8, result LongMessage, delay sim.Time) {
-	p := &Packet{Receiver: result, Bytes: result.Size(), Kind: Short, rail: rail, to: n, toID: n.id, order: n.arrivalOrder(n.id)}
+	p := &Packet{Receiver: result, Bytes: result.Size(), Kind: Short, rail: rail, to: n}
 	if p.wire = s.network.config.wireTime(p.Bytes, p.Bytes, s.isLong); s.isLong {
 		p.Kind = Data
 	}
-	s.results = append(s.results, treeResult{p, delay})
+	n.sequence++
+	s.results = append(s.results, treeResult{p, delay, n.sequence})
 }
 
 // Run sets the stream going. Once it is known when the last byte is through the links, it says so.
@@ -56,7 +58,8 @@ func (s *TreeStream) Run(through func(sim.Time)) {
 	w := s.network
 	emit := func(passage *fabric.Passage[Packet]) {
 		for _, result := range s.results {
-			passage.Payload, passage.Delay = result.packet, result.delay
+			node := result.packet.to.id
+			passage.Payload, passage.Delay, passage.Src, passage.Dst, passage.Order = result.packet, result.delay, node, node, result.sequence
 			w.emerge(passage)
 		}
 		if passage.HasTail {

@@ -30,6 +30,8 @@ func (t *Transfer[P]) to() Port   { return Port{t.Dst, t.DstRail} }
 // other has one for its head and later one for its tail.
 type Passage[P any] struct {
 	Payload          *P
+	Order            uint64
+	Src, Dst         int32
 	Head, Tail       sim.Time
 	Delay            sim.Time // of its hops on an idle network. What a longer route adds is in Head and Tail.
 	Waited           sim.Time // with the tail: how much later it is than on an idle route
@@ -215,7 +217,8 @@ func (l *Links[P]) serve(t turn, f *flow[P], emit func(*Passage[P])) {
 // tell reports a flow's first or last quantum, and after the last retires the flow.
 func (l *Links[P]) tell(index int32, f *flow[P], p progress, isFirst bool, emit func(*Passage[P])) {
 	c, passage := f.course, &l.passage
-	passage.Payload, passage.Delay, passage.Waited = f.Payload, c.delay, 0
+	passage.Payload, passage.Order, passage.Src, passage.Dst = f.Payload, f.Order, f.Src, f.Dst
+	passage.Delay, passage.Waited = c.delay, 0
 	passage.Head, passage.HasHead, passage.Tail, passage.HasTail = p.head, isFirst, p.through, c.done == c.bytes
 	if passage.HasTail {
 		passage.Waited = p.through - f.Start.Plus(max(c.service.total, c.sending.total))

@@ -11,14 +11,15 @@ import (
 type CPU struct {
 	clock sim.Time
 	observe.Times
-	trail     *observe.Trail
-	shard     *sim.Shard
-	node      *Node
-	rank      int32
-	nodePlace int32
-	nic       uint8
-	noise     *detours // nil for none
-	several   *cpuSet  // nil unless the rank has several
+	trail      *observe.Trail
+	shard      *sim.Shard
+	node       *Node
+	rank       int32
+	nodePlace  int32
+	nic        uint8
+	cacheShare float32
+	noise      *detours // nil for none
+	several    *cpuSet  // nil unless the rank has several
 
 	Interrupts nic.Processor // which it takes one at a time
 }
@@ -27,7 +28,7 @@ type CPU struct {
 // beside the rank's other state, as every event needs both.
 func (c *Cluster) Seat(rank int32, cpu *CPU, origin *observe.Trail) {
 	place := c.nodeOf[rank]
-	*cpu = CPU{trail: origin, shard: c.engine.ShardOf(place), node: &c.nodes[place], rank: rank, nodePlace: place, nic: c.seatOf(rank).nic, noise: c.detoursOf(rank)}
+	*cpu = CPU{trail: origin, shard: c.engine.ShardOf(place), node: &c.nodes[place], rank: rank, nodePlace: place, nic: c.seatOf(rank).nic, cacheShare: c.seatOf(rank).cacheShare, noise: c.detoursOf(rank)}
 }
 
 // ShardOf numbers the shard that runs a rank.

@@ -46,8 +46,8 @@ const allHits = math.MaxUint8
 
 // Hits is for a rank that works through so many bytes. All are hits if they fit in
 // its share of the cache, and none from twice that: each is evicted before its next use.
-func (c *Cluster) Hits(rank int32, workingSet int64) Hits {
-	share := float64(c.seatOf(rank).cacheShare)
+func (c *CPU) Hits(workingSet int64) Hits {
+	share := float64(c.cacheShare)
 	if share == 0 {
 		return 0
 	}

@@ -92,6 +92,11 @@ func (r Route) Idle(size int64, long bool) nic.Idle {
 	return idle
 }
 
+// Hops is how many links lie between the nodes of two ranks.
+func (c *Cluster) Hops(from, to int32) int32 {
+	return int32(c.fabric.Hops(c.nodeOf[from], c.nodeOf[to]))
+}
+
 // LargestMessage is the most bytes that the network's links can be simulated for in reasonable time.
 func (c *Cluster) LargestMessage() int64 { return c.fabric.LargestTransfer() }
 

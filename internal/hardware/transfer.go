@@ -23,12 +23,12 @@ type Transfer struct {
 	size  int64
 	sent  int64 // kept by the sending node
 	got   int64 // kept by the receiving node
-	first nic.Packet
+	first *nic.Packet
 }
 
-// Start sends size bytes at a time not before now.
-func (t *Transfer) Start(route Route, size int64, at sim.Time, owner TransferOwner) {
-	t.route, t.owner, t.size = route, owner, size
+// Start sends size bytes at a time not before now. The caller lends it a packet for the first fragment.
+func (t *Transfer) Start(route Route, size int64, at sim.Time, first *nic.Packet, owner TransferOwner) {
+	t.route, t.owner, t.size, t.first = route, owner, size, first
 	if node := route.cluster.NodeOf(route.from); at > node.Now() {
 		node.At(at, (*nextFragment)(t))
 		return
@@ -76,7 +76,7 @@ func (t *Transfer) send() {
 
 // cut makes the next packet, of at most so many bytes.
 func (t *Transfer) cut(bytes int64) *nic.Packet {
-	p := &t.first
+	p := t.first
 	if t.sent > 0 {
 		p = new(nic.Packet)
 	}

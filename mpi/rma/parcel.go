@@ -94,7 +94,7 @@ func (p *parcel) Fire() {
 		if departure != nil {
 			long.departure = *departure
 		}
-		long.Start(route, p.size, now, long)
+		long.Start(route, p.size, now, &long.first, long)
 		return
 	}
 	p.packet = nic.Packet{Receiver: p, Kind: nic.Short, Bytes: p.size}
@@ -153,6 +153,7 @@ func (s *ownSignal) Fire() { (*parcel)(s).deliver(s.trail) }
 type longParcel struct {
 	hardware.Transfer
 	parcel *parcel
+	first  nic.Packet
 
 	// The sender's own copies: where links push back, it may hear that the data has left only after the parcel has turned back.
 	departure departure
