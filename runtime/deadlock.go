@@ -16,11 +16,11 @@ func (r *run) deadlock(evidence string) error {
 	var stuck []int32
 	var last sim.Time
 	for i := range r.ranks {
-		if rank := &r.ranks[i]; !rank.finished {
-			stuck = append(stuck, int32(i))
-			if !rank.process.Activity().Spinning {
-				last = max(last, rank.process.CPU().Clock())
-			}
+		switch rank := &r.ranks[i]; {
+		case !rank.finished:
+			stuck, last = append(stuck, int32(i)), max(last, rank.lastWork())
+		case rank.extra != nil && rank.extra.dead:
+			last = max(last, rank.extra.killedAt)
 		}
 	}
 	r.stoppedAt = r.lastActivity()
@@ -30,6 +30,9 @@ func (r *run) deadlock(evidence string) error {
 	}
 	if evidence != "" {
 		heading += " (" + evidence + ")"
+	}
+	if cause := r.kernelOfTheDead(stuck); cause != "" {
+		return errors.New(strings.Join([]string{heading, r.whereabouts(), cause}, "\n"))
 	}
 	lines := append([]string{heading, r.whereabouts()}, r.followWaits(stuck[0])...)
 	return errors.New(strings.Join(slices.Concat(lines, r.kernelsInTheWay(stuck), r.nearMisses(stuck)), "\n"))
@@ -93,6 +96,8 @@ func (r *run) followWaits(from int32) []string {
 		switch {
 		case next < 0:
 			return []string{fmt.Sprintf("missing partner: rank %d waits for a message from any rank, and none is sent", at)}
+		case r.ranks[next].extras().dead:
+			return []string{fmt.Sprintf("missing partner: rank %d waits for rank %d, which was killed before %s", at, next, what)}
 		case r.ranks[next].finished:
 			return []string{fmt.Sprintf("missing partner: rank %d waits for rank %d, which finished without %s", at, next, what)}
 		}

@@ -185,9 +185,7 @@ func (r *run) reachesUntil() bool {
 func (r *run) lastActivity() (last sim.Time) {
 	for i := range r.ranks {
 		rank := &r.ranks[i]
-		if !rank.process.Activity().Spinning {
-			last = max(last, rank.process.CPU().Clock())
-		}
+		last = max(last, rank.lastWork())
 		for _, m := range rank.process.Unreceived() {
 			last = max(last, m.Arrived)
 		}
@@ -198,6 +196,17 @@ func (r *run) lastActivity() (last sim.Time) {
 		}
 	}
 	return min(last, cmp.Or(r.job.Until, sim.Never))
+}
+
+// lastWork is when the rank's host or its GPU last did anything but spin.
+func (r *rank) lastWork() (last sim.Time) {
+	if !r.process.Activity().Spinning {
+		last = r.process.CPU().Clock()
+	}
+	if r.extra != nil && r.extra.gpu != nil {
+		last = max(last, r.extra.gpu.LastChange())
+	}
+	return last
 }
 
 // cutShort closes the books of the ranks that had not finished when the run stopped.

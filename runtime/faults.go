@@ -14,7 +14,7 @@ type Faults struct {
 // Killed implements mpi.App.
 func (r *rank) Killed(respawns bool) {
 	r.endCall()
-	r.current, r.program = currentCall{}, nil
+	r.current, r.program, r.extras().killedAt = currentCall{}, nil, r.process.CPU().Clock()
 	clear(r.slots)
 	clear(r.extras().loans)
 	clear(r.extra.windows)

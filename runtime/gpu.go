@@ -241,6 +241,27 @@ func (r *rank) gpuObstacle() *rma.Obstacle {
 	return o
 }
 
+// kernelOfTheDead explains the first stuck rank whose kernel needs a rank that was killed. It is "" if there is none.
+func (r *run) kernelOfTheDead(stuck []int32) string {
+	if !r.world.Disrupted() {
+		return ""
+	}
+	for _, number := range stuck {
+		for _, w := range r.ranks[number].gpuWaits() {
+			if w.Work != gpu.Collective && w.Work != gpu.PointToPoint {
+				continue
+			}
+			for _, member := range r.ranks[w.Rank].process.Dead(w.Comm.Group) {
+				if dead := w.Comm.WorldRank(member); w.Work == gpu.Collective || member == w.Dest || member == w.Source {
+					return fmt.Sprintf("missing partner: rank %d's %s needs rank %d, which was killed at %s; NCCL's kernels do not fail after a fault, but hang",
+						w.Rank, w.Name, dead, showTime(r.ranks[dead].extras().killedAt))
+				}
+			}
+		}
+	}
+	return ""
+}
+
 // kernelsInTheWay explains the first stuck rank whose kernel waits for one that has been launched, but cannot start.
 func (r *run) kernelsInTheWay(stuck []int32) (lines []string) {
 	const mostShown = 4

@@ -44,6 +44,7 @@ type rankExtra struct {
 	splitSlots  []int32 // for split collectives
 	bufferCount int32
 	respawns    int
+	killedAt    sim.Time // the last time
 	random      sim.Random // see Stream.Random
 	draws       int        // from it
 	dead        bool

@@ -72,12 +72,16 @@ const mostGroups = 8
 func (r *run) whereabouts() string {
 	type place struct {
 		finished, inCall bool
+		dead             bool
+		killedAt         sim.Time
 		call             Call
 		site             observe.Site
 	}
 	var groups rankGroups[place]
 	for i := range r.ranks {
 		switch rank := &r.ranks[i]; {
+		case rank.extra != nil && rank.extra.dead:
+			groups.add(place{dead: true, killedAt: rank.extra.killedAt}, int32(i))
 		case rank.finished:
 			groups.add(place{finished: true}, int32(i))
 		case rank.current.active && rank.process.Activity().InCall:
@@ -96,6 +100,8 @@ func (r *run) whereabouts() string {
 	for _, p := range shown {
 		set := groups.ranks[p]
 		switch {
+		case p.dead:
+			lines = append(lines, fmt.Sprintf("  %s: killed at %s", set, showTime(p.killedAt)))
 		case p.finished:
 			lines = append(lines, fmt.Sprintf("  %s: finished", set))
 		case p.site == 0 && !p.inCall:

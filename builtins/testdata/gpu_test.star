@@ -363,3 +363,23 @@ case(a_ring_reaches_its_slowest_link, 16, 20 * GB, {"gpu_host_bandwidth": 5 * GB
 case(a_ring_reaches_its_slowest_link, 16, 8 * GB, {"gpu_bandwidth": 8 * GB, "nics": 1})
 case(a_late_rank_delays_all, "ring")
 case(a_late_rank_delays_all, "tree")
+
+def a_killed_rank_hangs_the_kernels_that_need_it(at, response):
+    def app(comm):
+        main, side = comm.stream(), comm.stream()
+        for _ in range(4):
+            main.compute(1 * ms)
+            side.wait(main.record())
+            side.allreduce(128 * MiB)
+        side.synchronize()
+
+    m = machine("dgx_a100", launch_overhead = 0, gpu_multiprocessors = None)
+    r = run(app, m, 16, faults = [kill_rank(1, at = at * ms)], on_failure = response, on_error = "keep")
+    lines = r.error.splitlines()
+    equal("needs rank 1, which was killed at %s" % ("500 µs" if at == 0.5 else "%s ms" % at) in lines[-1], True)
+    if response == "shrink":
+        # The last thing to happen is the end of the survivors' four computes.
+        equal([lines[0], lines[2].startswith("  rank 1: killed at")], ["deadlock: 15 of 16 ranks can never finish, as of 4 ms", True])
+        near(r.time, 4 * ms)
+
+[case(a_killed_rank_hangs_the_kernels_that_need_it, at, response) for at in [0.5, 1, 1.5] for response in ["shrink", "respawn"]]

@@ -59,6 +59,9 @@ func (d *Device) Use() observe.GPUUse {
 	return d.use
 }
 
+// LastChange is when a kernel last began or ended.
+func (d *Device) LastChange() sim.Time { return d.accounted }
+
 // ComputedBetween is how much of a time up to now lies in the GPU's latest stretch of compute.
 func (d *Device) ComputedBetween(from, to sim.Time) sim.Time {
 	d.account()
