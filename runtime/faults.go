@@ -1,14 +1,39 @@
 package runtime
 
 import (
+	"fmt"
+	"slices"
+
+	"commlab/internal/fabric"
 	"commlab/internal/hardware"
 	"commlab/mpi"
 )
 
 // Faults is a job's faults, and how the library meets them.
 type Faults struct {
-	List []hardware.Fault
+	List  []hardware.Fault
+	Hosts map[int]string // by place in the List: the name of a fault's node, in place of its Target
 	mpi.FailurePolicy
+}
+
+// onNodes is the List, with the hosts found among the nodes that a job uses.
+func (f *Faults) onNodes(topology fabric.Topology, nodeOf []int32) ([]hardware.Fault, error) {
+	list := slices.Clone(f.List)
+	for i := range list {
+		host, isNamed := f.Hosts[i]
+		if !isNamed {
+			continue
+		}
+		name := hardware.FaultNames[list[i].Kind]
+		nodes, err := fabric.NodesNamed(topology, []string{host})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if list[i].Target = nodes[0]; !slices.Contains(nodeOf, nodes[0]) {
+			return nil, fmt.Errorf("%s names the host %q, which the job does not use; choose the job's hosts with placement", name, host)
+		}
+	}
+	return list, nil
 }
 
 // Killed implements mpi.App.

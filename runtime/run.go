@@ -195,7 +195,10 @@ func newRun(ctx context.Context, job Job) (r *run, err error) {
 		library.Tracker = (*tracker)(r)
 	}
 	if job.Faults != nil {
-		allocation.Faults, library.OnFailure = job.Faults.List, &job.Faults.FailurePolicy
+		library.OnFailure = &job.Faults.FailurePolicy
+		if allocation.Faults, err = job.Faults.onNodes(job.Platform.Fabric.Topology, allocation.NodeOf); err != nil {
+			return nil, err
+		}
 	}
 	if job.SplitPhase && len(allocation.Faults) > 0 {
 		return nil, errors.New("split_phase cannot be combined with faults, as a failure may change which calls follow")

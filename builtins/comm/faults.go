@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"commlab/builtins/bind"
+	"commlab/builtins/machines"
 	"commlab/internal/hardware"
 	"commlab/internal/hint"
 	"commlab/internal/sim"
@@ -17,12 +18,14 @@ import (
 )
 
 var faultsPage = &bind.Page{Name: "faults", Title: "Faults", Intro: "These make the entries of `run`'s `faults` list; [Faults](../faults.md) says what follows from them. " +
-	"A fault happens once, `at` a time in seconds, or at random times with a mean `rate` a second, from `at` on. If the rank, node or link is `None`, one is picked at random each time, as the run's `seed` fixes."}
+	"A fault happens once, `at` a time in seconds, or at random times with a mean `rate` a second, from `at` on. If the rank, node or link is `None`, one is picked at random each time, as the run's `seed` fixes. " +
+	"A node is given by its number, or by its host name; a node list such as `\"n[05-08]\"` gives each of its nodes the fault."}
 
 // A faultValue is one entry of run's faults.
 type faultValue struct {
 	bind.Immutable
 	fault hardware.Fault
+	hosts []string // unless nil, it strikes each of these nodes
 }
 
 func (f *faultValue) Type() string { return "fault" }
@@ -36,6 +39,7 @@ func (f *faultValue) String() string {
 		}
 	}
 	add(f.fault.Target != hardware.AnyTarget, "%d", f.fault.Target)
+	add(f.hosts != nil, "%q", strings.Join(f.hosts, ","))
 	add(f.fault.Link != "", "%q", f.fault.Link)
 	add(f.fault.At > 0 || f.fault.Rate == 0, "at=%g", f.fault.At.Seconds())
 	add(f.fault.Rate > 0, "rate=%g", f.fault.Rate)
@@ -122,9 +126,12 @@ func makeFault(c bind.Call, kind hardware.FaultKind) (starlark.Value, error) {
 		Kind: kind, Target: hardware.AnyTarget, At: sim.FromSeconds(float64(max(at, 0))), Rate: float64(max(rate, 0)),
 		Factor: float64(factor), Duration: sim.FromSeconds(float64(max(duration, 0))),
 	}
+	var hosts []string
 	var err error
-	switch {
+	switch _, isName := target.(starlark.String); {
 	case target == nil:
+	case isName && (kind == hardware.KillNode || kind == hardware.SlowNIC):
+		hosts, err = machines.ToHosts(target)
 	case kind == hardware.SlowLink:
 		f.Link, err = bind.ToString(target)
 	default:
@@ -133,7 +140,7 @@ func makeFault(c bind.Call, kind hardware.FaultKind) (starlark.Value, error) {
 	if err != nil {
 		return nil, bind.BadArgument(c.Names[0], err)
 	}
-	return &faultValue{fault: f}, nil
+	return &faultValue{fault: f, hosts: hosts}, nil
 }
 
 // FaultArguments are run's arguments about faults.
@@ -153,20 +160,30 @@ func (a *FaultArguments) Faults() (*runtime.Faults, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &runtime.Faults{FailurePolicy: mpi.FailurePolicy{
+	f := &runtime.Faults{Hosts: map[int]string{}, FailurePolicy: mpi.FailurePolicy{
 		Response: response, CancelInFlight: cancel == 1,
 		DetectionDelay: sim.FromSeconds(float64(a.Detection)), RestartDelay: sim.FromSeconds(float64(a.Restart)),
 	}}
+	var values []*faultValue
 	if a.List != nil {
-		f.List, err = bind.ToList(a.List, func(value starlark.Value) (hardware.Fault, error) {
+		values, err = bind.ToList(a.List, func(value starlark.Value) (*faultValue, error) {
 			if f, ok := value.(*faultValue); ok {
-				return f.fault, nil
+				return f, nil
 			}
-			return hardware.Fault{}, fmt.Errorf("got %s, want a fault such as kill_rank(3, at = 1 * ms)", value.Type())
+			return nil, fmt.Errorf("got %s, want a fault such as kill_rank(3, at = 1 * ms)", value.Type())
 		})
 	}
 	if err != nil {
 		return nil, bind.BadArgument("faults", err)
+	}
+	for _, value := range values {
+		for _, host := range value.hosts {
+			f.Hosts[len(f.List)] = host
+			f.List = append(f.List, value.fault)
+		}
+		if value.hosts == nil {
+			f.List = append(f.List, value.fault)
+		}
 	}
 	if len(f.List) == 0 {
 		return nil, nil

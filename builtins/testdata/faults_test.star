@@ -139,3 +139,22 @@ for seed in range(150):
     near(sum(r.critical_path()["time"]), r.time)
     equal(min(r.ranks["compute"] + r.ranks["overhead"] + r.ranks["wait"]) >= 0, True)
 equal(struck > 150, True)
+
+def faults_take_host_names():
+    m = machine(topology = graph([("a", "b")], {"a": "n[04-05]", "b": "n[06-08]"}))
+
+    def survivors(fault):
+        return run(lambda comm: comm.compute(1 * ms) or comm.now(), m, 4, placement = "n[05-08]", faults = [fault], on_failure = "shrink").returns
+
+    equal(survivors(kill_node("n05", at = 1 * us)), [None, 1 * ms, 1 * ms, 1 * ms])
+    equal(survivors(kill_node("n[06,08]", at = 1 * us)), [1 * ms, None, 1 * ms, None])
+    equal(str(kill_node("n[06,08]", at = 0)), 'kill_node("n06,n08", at=0)')
+    fails(lambda: survivors(kill_node("n04", at = 0)), 'kill_node names the host "n04", which the job does not use')
+    fails(lambda: survivors(slow_nic("n99", at = 0)), 'slow_nic: unknown host "n99"')
+    fails(lambda: run(lambda comm: None, "ideal", 2, faults = [kill_node("n05", at = 0)]), "have only numbers")
+
+    # 1 MB at a quarter of 1 GB/s.
+    slowed = run(lambda comm: comm.recv(0) if comm.rank else comm.send(1, 1 * MB), m, 2, placement = "n[07-08]", faults = [slow_nic("n07", at = 0, factor = 4)])
+    near(slowed.time, 4 * ms, 0.01)
+
+case(faults_take_host_names)
