@@ -32,7 +32,7 @@ func init() {
 			"The table has `lever`, `change`, `time`, `saved`, `gain`, `spread`, `verdict`, in `confirm` the launcher's option or library's setting that would test the gain on a real machine, " +
 			"and what the lever `needs`: a `\"setting\"`, `\"code\"` or `\"hardware\"`. A gain under 0.5% is `\"no change\"`. " +
 			"If the time depends on the seed, as with noise or random imbalance, each figure is the mean of `seeds` runs, " +
-			"and a gain within their spread is `\"indistinguishable\"`. What the app prints is dropped.",
+			"which are compared seed by seed. `spread` is half of the 95% confidence interval of `saved`, and a gain within it is `\"indistinguishable\"`. What the app prints is dropped.",
 		Example: exchangeExample("", `print(what_if(app, machine("myrinet"), 16))`)}, whatIf)
 	bind.Function(explainingPage, bind.Doc{Signature: "tolerance(app, machine, ranks, parameter, *, slowdown=0.05, " + placing + ", seed=1)",
 		Help: "Finds how much of a cost an app can bear: the value of the machine's `parameter` at which the run is slower by the share `slowdown`. " +

@@ -23,16 +23,28 @@ equal(by_change['matcher = "hash"'].verdict, "no change")
 equal(levers["time"], sorted(levers["time"]))
 equal("MPIR_CVAR_ASYNC_PROGRESS" in by_change['progress = "thread"'].confirm, True)
 
-# With random imbalance, half a microsecond is lost among the seeds.
+# With random imbalance, the times lie far apart, but each seed saves the same half of a latency.
 def uneven(comm):
     comm.compute(comm.random() * ms)
     comm.barrier()
 
-times = [run(uneven, machine("ideal"), 2, seed = seed).time for seed in [1, 2, 3]]
-latency = what_if(uneven, machine("ideal"), 2, seeds = 3).filter(lever = "latency")[0]
-equal(latency.verdict, "indistinguishable")
-near(latency.saved, L / 2, 1e-3)
-near(latency.spread, max(times) - min(times), 1e-3)
+latency = what_if(uneven, machine(latency = 100 * us), 2, seeds = 3).filter(lever = "latency")[0]
+equal([latency.verdict, latency.spread < 1 * ns], ["faster", True])
+near(latency.saved, 50 * us)
+equal(what_if(uneven, "ideal", 2, seeds = 3).filter(lever = "latency")[0].verdict, "no change")
+
+# A lever that wins on some seeds and loses on others is noise. Student's t for 5 values is 2.776.
+def random_partner(comm):
+    peer = comm.bcast(8, data = 1 if comm.random() < 0.5 else 2)
+    if comm.rank in (0, peer):
+        comm.sendrecv(peer - comm.rank, 1 * MB, source = peer - comm.rank)
+
+pairs = machine(cores_per_node = 2, node_bandwidth = 10 * GB)
+savings = [run(random_partner, pairs, 4, seed = seed).time - run(random_partner, pairs, 4, seed = seed, placement = "cyclic").time for seed in range(1, 6)]
+cyclic = what_if(random_partner, pairs, 4).filter(change = 'placement = "cyclic"')[0]
+equal([min(savings) < 0, max(savings) > 0, cyclic.verdict], [True, True, "indistinguishable"])
+near(cyclic.saved, sum(savings) / 5)
+near(cyclic.spread, 2.776 * math.sqrt(sum([(s - cyclic.saved) * (s - cyclic.saved) for s in savings]) / 4 / 5), 1e-3)
 
 # Sends that rely on buffering deadlock under a lower eager limit.
 def unsafe(comm):

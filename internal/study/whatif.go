@@ -6,6 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"commlab/internal/table"
 )
 
@@ -21,16 +25,28 @@ const leastGain = 0.005
 
 const faster = "faster"
 
-// verdict weighs what a trial saves against how far the seeds lie apart.
+// confidence is that of the tables' "ci95".
+const confidence = 0.95
+
+// saving is the mean time that a trial saves, and the half-width of its confidence interval.
+// A seed draws the same work and noise with and without the lever, so the runs are compared in pairs.
+func (t Trial) saving(baseline []float64) (saved, doubt float64) {
+	savings := floats.SubTo(make([]float64, len(baseline)), baseline, t.Times)
+	if n := float64(len(savings)); spread(savings) > 0 {
+		doubt = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1+confidence)/2) * stat.StdDev(savings, nil) / math.Sqrt(n)
+	}
+	return mean(savings), doubt
+}
+
 func (t Trial) verdict(baseline []float64) string {
 	if t.Failure != "" {
 		return "fails"
 	}
-	saved, doubt := mean(baseline)-mean(t.Times), max(spread(baseline), spread(t.Times))
-	switch {
-	case doubt > 0 && math.Abs(saved) <= doubt:
+	saved, doubt := t.saving(baseline)
+	switch least := leastGain * mean(baseline); {
+	case math.Abs(saved) <= doubt && math.Abs(saved)+doubt > least:
 		return "indistinguishable"
-	case saved == 0 || math.Abs(saved) < leastGain*mean(baseline):
+	case saved == 0 || math.Abs(saved) < least:
 		return "no change"
 	case saved > 0:
 		return faster
@@ -65,7 +81,7 @@ func Combine(baseline []float64, trials []Trial, try func(Lever) (Trial, error))
 				if next, err = try(Together(levers)); err != nil {
 					return nil, err
 				}
-				if next.Failure != "" || mean(best.Times)-mean(next.Times) < leastGain*mean(baseline) {
+				if next.verdict(best.Times) != faster {
 					continue
 				}
 			}
@@ -87,7 +103,7 @@ func RankLevers(baseline []float64, trials []Trial) *table.Table {
 	before := mean(baseline)
 	t.Unprinted, t.Notes = []string{"confirm", "needs"}, []string{"Unchanged, the run takes " + table.Seconds.Format(before) + "."}
 	if len(baseline) > 1 {
-		t.Notes[0] += fmt.Sprintf(" Times are means of %d seeds; spread is from the fastest seed to the slowest.", len(baseline))
+		t.Notes[0] += fmt.Sprintf(" Times are means of %d seeds; the saving is within ± spread, with %.0f%% confidence.", len(baseline), 100*confidence)
 	} else {
 		t.Unprinted = append(t.Unprinted, "spread")
 	}
@@ -96,10 +112,10 @@ func RankLevers(baseline []float64, trials []Trial) *table.Table {
 	for row, trial := range slices.SortedStableFunc(slices.Values(trials), byTime) {
 		time, saved, gain, doubt, verdict := table.Missing, table.Missing, table.Missing, table.Missing, trial.verdict(baseline)
 		if trial.Failure == "" {
-			after := mean(trial.Times)
-			time, saved, doubt = table.Float(after), table.Float(before-after), table.Float(max(spread(baseline), spread(trial.Times)))
+			saving, margin := trial.saving(baseline)
+			time, saved, doubt = table.Float(mean(trial.Times)), table.Float(saving), table.Float(margin)
 			if before > 0 {
-				gain = table.Float((before - after) / before)
+				gain = table.Float(saving / before)
 			}
 		}
 		t.Add(table.Text(trial.Name), table.Text(trial.Change), time, saved, gain, doubt, table.Text(verdict), table.Text(trial.Confirm), table.Text(string(trial.Needs)))
