@@ -129,7 +129,7 @@ func (r *Request) Blame() (peerReady, stalled sim.Time) {
 		return r.doneAt, 0
 	case r.whole != nil && !r.isStep:
 		return r.whole.owner.blame()
-	case m == nil:
+	case m == nil || r.Kind == SendRequest && m.long == nil:
 		return 0, 0
 	case r.Kind == RecvRequest:
 		return m.origin, m.stalled

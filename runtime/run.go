@@ -121,6 +121,7 @@ type shardState struct {
 	until     sim.Time // see Job.Until; sim.Never for none
 	misuses   sightings
 	splitting splitRisks
+	underway  underway
 	observations
 	_ [64]byte // keeps shards off each other's cache lines
 }
@@ -190,8 +191,14 @@ func newRun(ctx context.Context, job Job) (r *run, err error) {
 		return nil, err
 	}
 	library := mpi.Job{Observe: job.Record.Options, CoresPerRank: job.Binding.threads(), Abandoned: func() bool { return ctx.Err() != nil }}
+	if job.Until != 0 || job.KeepFailed {
+		library.Tracker = (*tracker)(r)
+	}
 	if job.Faults != nil {
-		allocation.Faults, library.OnFailure = job.Faults.List, &job.Faults.FailurePolicy
+		library.OnFailure = &job.Faults.FailurePolicy
+		if allocation.Faults, err = job.Faults.onNodes(job.Platform.Fabric.Topology, allocation.NodeOf); err != nil {
+			return nil, err
+		}
 	}
 	if job.SplitPhase && len(allocation.Faults) > 0 {
 		return nil, errors.New("split_phase cannot be combined with faults, as a failure may change which calls follow")
