@@ -259,4 +259,39 @@ func readList(b []byte, at int, into []int32) (list []int32, next int) {
 	return into, at
 }
 
+// A gap is the bytes of an open peer in a Template's tape.
+type gap struct{ start, end, index int32 }
+
+// findGaps lists the peers from firstOpen up. scratch is for decoding.
+func (t *tape) findGaps(firstOpen int32, scratch *Op) (gaps []gap) {
+	for op := 0; op < len(t.bytes); {
+		if t.bytes[op] == loopMarker {
+			op += loopSize
+			continue
+		}
+		at := op + 2
+		for _, field := range [...]byte{hasSite, hasPeer, hasTag, hasSource} {
+			if t.bytes[op+1]&field == 0 {
+				continue
+			}
+			n, end := readNumber(t.bytes, at)
+			if index := int32(n-wildShift) - firstOpen; field&(hasPeer|hasSource) != 0 && index >= 0 {
+				gaps = append(gaps, gap{int32(at), int32(end), index})
+			}
+			at = end
+		}
+		op = t.read(op, scratch)
+	}
+	return gaps
+}
+
+// fillGap writes a peer, which is less than any open one and so fits, with leading zeros.
+func (t *tape) fillGap(g gap, peer int32) {
+	n := peer + wildShift
+	for at := g.start; at < g.end-1; at, n = at+1, n>>7 {
+		t.bytes[at] = byte(n) | 0x80
+	}
+	t.bytes[g.end-1] = byte(n)
+}
+
 func (t *tape) reset() { *t = tape{bytes: t.bytes[:0], details: t.details[:0]} }

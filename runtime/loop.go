@@ -121,3 +121,62 @@ func (t *tape) boundary(at, least int, scratch *Op) int {
 	}
 	return at
 }
+
+// A Template is the operations of a whole Program with some peers left open, for ranks that differ
+// in nothing else. Most ranks of most apps repeat another in this way.
+type Template struct {
+	draft *rank // takes the operations, until the Template is closed
+	fills []templateFill
+}
+
+// A templateFill is what a rank gets from one call of Follow.
+type templateFill struct {
+	tape      tape
+	gaps      []gap
+	planned   float64
+	slotCount int32
+}
+
+// NewTemplate gives an empty Template for the stream's job, and the Stream that writes it. Nothing
+// of the simulation may be read from that, nor a communicator added. It is nil if the job needs
+// each rank's Program to run.
+func (s *Stream) NewTemplate() (*Template, *Stream) {
+	run := s.shard.run
+	if run.job.SplitPhase || run.job.Faults != nil || s.IsRelayed() {
+		return nil, nil
+	}
+	draft := &rank{process: s.process, world: s.world, shard: &shardState{run: run, forgetful: true}}
+	return &Template{draft: draft}, (*Stream)(draft)
+}
+
+// OpenPeer stands in an Op's Peer or Source for the rank that Follow finds at an index.
+func (t *Template) OpenPeer(index int) int32 { return t.draft.world.Group.Size + int32(index) }
+
+// Cut ends a fill. It must be called when the Stream is Full.
+func (t *Template) Cut() {
+	d := t.draft
+	d.shard.tape.fold(&d.shard.op)
+	fill := templateFill{d.shard.tape, d.shard.tape.findGaps(t.OpenPeer(0), &d.shard.op), d.planned, d.slotCount}
+	fill.tape.bytes = bytes.Clone(fill.tape.bytes)
+	t.fills = append(t.fills, fill)
+	d.shard.tape, d.shard.added = tape{bytes: d.shard.tape.bytes[:0]}, 0
+	d.fills++
+}
+
+// Close ends the last fill. Ranks of any shard may then follow the Template.
+func (t *Template) Close() {
+	t.Cut()
+	t.draft = nil
+}
+
+// Follow is a whole Fill, for a rank that takes all of its operations from a Template. The open
+// peers must be ranks of the world, or ProcNull.
+func (s *Stream) Follow(t *Template, peers []int32) (more bool) {
+	fill, to := &t.fills[s.fills-1], &s.shard.tape
+	to.bytes, to.details, to.loops = append(to.bytes, fill.tape.bytes...), append(to.details, fill.tape.details...), fill.tape.loops
+	for _, g := range fill.gaps {
+		to.fillGap(g, peers[g.index])
+	}
+	s.planned, s.slotCount = fill.planned, fill.slotCount
+	return s.fills < len(t.fills)
+}

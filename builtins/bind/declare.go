@@ -62,7 +62,8 @@ func Function(page *Page, d Doc, body func(Call) (starlark.Value, error)) {
 }
 
 // FoldingFunction declares a function that always gives the same result for the same arguments, so
-// that a rank's loop that calls it can still be folded; see comm/loop_folding.go.
+// that a rank's loop that calls it can still be folded, and its script shared with other ranks; see
+// comm/loop_folding.go and comm/sharing.go.
 func FoldingFunction(page *Page, d Doc, body func(Call) (starlark.Value, error)) {
 	e := addEntry(page, "", d)
 	predeclare(e.Name, NewBuiltin(e.Parameters, body))

@@ -12,6 +12,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"commlab/builtins/bind"
+	"commlab/lang/symbolic"
 	"commlab/mpi"
 	"commlab/runtime"
 )
@@ -45,6 +46,9 @@ type commValue struct {
 func (v *commValue) Type() string        { return "comm" }
 func (v *commValue) AttrNames() []string { return commClass.AttrNames() }
 func (v *commValue) String() string {
+	if v.rank.trial != nil {
+		return v.rank.trial.rank.String()
+	}
 	return fmt.Sprintf("<comm %s: rank %d of %d>", v.group.Name, v.ownRank, v.group.Size)
 }
 
@@ -110,11 +114,19 @@ func init() {
 		Example: inApp(1, "comm.send(PROC_NULL, 8)")}, starlark.MakeInt(mpi.ProcNull))
 
 	commClass.Folding().Attribute(bind.Doc{Signature: "rank", Help: "This rank's number in the communicator, from 0.", Example: inApp(2, "return comm.rank")},
-		func(v *commValue) (starlark.Value, error) { return starlark.MakeInt(int(v.ownRank)), nil })
+		func(v *commValue) (starlark.Value, error) {
+			if v.rank.trial != nil {
+				return v.rank.trial.rank, nil
+			}
+			return starlark.MakeInt(int(v.ownRank)), nil
+		})
 	commClass.Folding().Attribute(bind.Doc{Signature: "size", Help: "The number of ranks in the communicator.", Example: inApp(2, "return comm.size")},
 		func(v *commValue) (starlark.Value, error) { return starlark.MakeInt(int(v.group.Size)), nil })
 	commClass.Folding().Attribute(bind.Doc{Signature: "node", Help: "The number of this rank's node in the machine.", Example: inApp(2, "return comm.node")},
-		func(v *commValue) (starlark.Value, error) { return starlark.MakeInt(v.node), nil })
+		func(v *commValue) (starlark.Value, error) {
+			v.rank.abandonTrial()
+			return starlark.MakeInt(v.node), nil
+		})
 }
 
 // begin starts an operation on the communicator.
@@ -137,6 +149,9 @@ func (v *commValue) toRank(value starlark.Value) (int32, error) {
 func (v *commValue) toPeer(value starlark.Value, wild bool) (int32, error) {
 	if value == nil {
 		return mpi.AnySource, nil
+	}
+	if n, ok := value.(*symbolic.Int); ok {
+		return v.rank.trial.openPeer(n), nil
 	}
 	n, err := bind.ToInteger(value)
 	switch {

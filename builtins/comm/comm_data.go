@@ -45,7 +45,10 @@ type dataExchange struct {
 // joinExchange joins the exchange of the communicator's latest collective.
 func (v *commValue) joinExchange() *dataExchange {
 	v.rank.vary()
-	all, key := &v.rank.run.exchanges, exchangeKey{v.group, v.collectives}
+	return v.rank.run.exchanges.join(exchangeKey{v.group, v.collectives})
+}
+
+func (all *dataExchanges) join(key exchangeKey) *dataExchange {
 	all.mutex.Lock()
 	defer all.mutex.Unlock()
 	m := all.open[key]
@@ -56,7 +59,7 @@ func (v *commValue) joinExchange() *dataExchange {
 		m = &dataExchange{values: map[int32]starlark.Value{}}
 		all.open[key] = m
 	}
-	if m.joined++; m.joined == v.group.Living() {
+	if m.joined++; m.joined == key.group.Living() {
 		delete(all.open, key)
 	}
 	return m

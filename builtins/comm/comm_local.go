@@ -35,7 +35,8 @@ func init() {
 			"`jitter` scales it by a random factor that is uniform within 1 ± `jitter`. That takes one number from the sequence of `comm.random()`, but lets a loop [fold](../performance.md#making-a-run-quick).",
 		Example: inApp(1, "comm.compute(100 * us)", "comm.compute(flops = 1e6, jitter = 0.05)")}, (*commValue).compute)
 	bufferExample := inApp(2, "b = comm.buffer(1 * KiB)", "comm.compute(10 * us, writes = b)", "comm.allreduce(b)", "comm.compute(10 * us, reads = b)", "return b.size")
-	commMethod(bind.Doc{Signature: "buffer(size, *, blocks=1, device=False)", Help: "Makes a buffer of `size` bytes, which any call takes in place of a size. It holds no data. It tells the simulator which calls and which `compute` use the same memory, for `r.windows()` and for the registration cache. " +
+	// The stream itself refuses to fold a loop that makes buffers.
+	foldingCommMethod(bind.Doc{Signature: "buffer(size, *, blocks=1, device=False)", Help: "Makes a buffer of `size` bytes, which any call takes in place of a size. It holds no data. It tells the simulator which calls and which `compute` use the same memory, for `r.windows()` and for the registration cache. " +
 		"With `blocks`, it lies in so many pieces, as with a derived datatype, and each send and receive pays to pack or unpack them. With `device=True` it is in the memory of the rank's [GPU](../gpus.md).", Example: bufferExample},
 		func(v *commValue, c bind.Call) (starlark.Value, error) {
 			var size, blocks bind.CountArg

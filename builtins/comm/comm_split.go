@@ -36,7 +36,8 @@ func init() {
 			_, err := v.rank.add(op)
 			return starlark.None, err
 		})
-	commMethod(bind.Doc{Signature: "split(color, key=0)", Help: "Makes a communicator of the ranks that give the same `color`, ordered by `key` and then by rank. A `color` of `None` gives `None`." + makingCost,
+	// It keeps a loop from folding all the same, by joining an exchange. A trial need not; see splitBy.
+	foldingCommMethod(bind.Doc{Signature: "split(color, key=0)", Help: "Makes a communicator of the ranks that give the same `color`, ordered by `key` and then by rank. A `color` of `None` gives `None`." + makingCost,
 		Example: inApp(4, "return comm.split(comm.rank % 2, -comm.rank).rank")}, (*commValue).split)
 	commMethod(bind.Doc{Signature: `split_type(path="node", key=0)`, Example: inApp(4, "return comm.split_type().size"),
 		Help: "A `split` into the ranks that share a `\"node\"`, a `\"socket\"`, a `\"numa\"` domain or a `\"cache\"`."}, (*commValue).splitType)
@@ -136,15 +137,21 @@ func (v *commValue) splitType(c bind.Call) (starlark.Value, error) {
 }
 
 func (v *commValue) splitBy(c bind.Call, kind runtime.Call, color starlark.Value, key int64) (starlark.Value, error) {
-	op, _ := v.begin(c, kind)
+	op, resultUnused := v.begin(c, kind)
 	v.collectives++
 	v.children++
-	m := v.joinExchange()
-	m.mutex.Lock()
+	var choice starlark.Value
 	if color != starlark.None {
-		m.values[v.ownRank] = starlark.Tuple{color, starlark.MakeInt64(key)}
+		choice = starlark.Tuple{color, starlark.MakeInt64(key)}
 	}
-	m.mutex.Unlock()
+	if trial := v.rank.trial; trial != nil && resultUnused && len(trial.splits) < mostDroppedSplits {
+		trial.splits = append(trial.splits, droppedSplit{exchangeKey{v.group, v.collectives}, choice})
+		v.rank.variations++
+		_, err := v.rank.add(op)
+		return starlark.None, err
+	}
+	m := v.joinExchange()
+	m.choose(v.ownRank, choice)
 	receipt, err := v.rank.add(op)
 	if err := cmp.Or(err, v.rank.catchUp()); err != nil || color == starlark.None {
 		return starlark.None, err
@@ -158,6 +165,15 @@ func (v *commValue) splitBy(c bind.Call, kind runtime.Call, color starlark.Value
 		m.memberships = v.sortByColor(kind, m.values)
 	}
 	return v.child(m.memberships[v.ownRank], nil), nil
+}
+
+// choose leaves a rank's colour and key for a split, or nothing if choice is nil.
+func (m *dataExchange) choose(rank int32, choice starlark.Value) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if choice != nil {
+		m.values[rank] = choice
+	}
 }
 
 // sortByColor works out every rank's place from the ranks' colours and keys.

@@ -178,5 +178,6 @@ func (r *scriptRank) checkGPU() error {
 	if r.run.IsReal {
 		return errors.New("only a simulation has GPUs")
 	}
+	r.abandonTrial() // not every rank need have one
 	return r.stream.CheckGPU()
 }

@@ -3,10 +3,14 @@ package comm
 // When every pass of a rank's loop would add the same operations, the loop is folded: the script runs
 // one pass, and the runtime repeats it (see package fold). Calling a builtin prevents that, unless it
 // was declared as folding, which promises that the same arguments have the same effect. Even a folding
-// builtin prevents it by waiting for the simulation, or by sharing a value with other ranks.
+// builtin prevents it by waiting for the simulation, or by sharing a value with other ranks. One whose
+// effect depends on the rank must also call abandonTrial; see sharing.go.
 
 // vary notes that the next pass of the script's loops may differ from this one.
-func (r *scriptRank) vary() { r.variations++ }
+func (r *scriptRank) vary() {
+	r.variations++
+	r.abandonTrial()
+}
 
 // Vary implements fold.Folder.
 func (w *worker) Vary() { w.rank.vary() }

@@ -33,6 +33,7 @@ type ScriptRun struct {
 	shards        []*scriptShard // each made by its first script
 	exchanges     dataExchanges
 	reducers      []reducer
+	sharing       sharing
 	InterruptedAt atomic.Pointer[string] // where Ctrl-C or a limit first found a script
 }
 
@@ -48,6 +49,7 @@ type scriptShard struct {
 	sizes    sizeCache
 	phases   map[string]*runtime.Detail
 	asked    []*requestValue // scratch
+	values   []int32         // scratch, of a shared script
 }
 
 // NewScriptRun checks that app can be called with a communicator.
@@ -79,6 +81,7 @@ func (s *ScriptRun) Prepare(env *lang.Env, job *runtime.Job) (cleanUp func(), er
 	s.env.InRank, s.reducers = true, newReducers(env)
 	s.Returns = make([]starlark.Value, job.Ranks)
 	s.programs = make([]scriptProgram, job.Ranks)
+	s.sharing.prepare(job.Ranks)
 	s.shards = make([]*scriptShard, max(job.Cores, 1)*sim.MostShardsPerCore)
 	job.Program = func(rank int) runtime.Program {
 		if w := s.programs[rank].worker; w != nil {
@@ -101,13 +104,14 @@ func (s *ScriptRun) stopWorkers() {
 			w.stop()
 		}
 	}
-	s.programs, s.shards = nil, nil
+	s.programs, s.shards, s.sharing.scripts = nil, nil, nil
 }
 
 // scriptProgram is one rank's script.
 type scriptProgram struct {
 	run    *ScriptRun
-	worker *worker // while it is suspended
+	worker *worker       // while it is suspended
+	shared *sharedScript // if another rank's run of the script stands for this one's
 }
 
 // Fill implements runtime.Program.
@@ -116,6 +120,14 @@ func (p *scriptProgram) Fill(stream *runtime.Stream) (more bool) {
 	if shard == nil {
 		shard = new(scriptShard)
 		p.run.shards[stream.Shard()] = shard
+	}
+	if p.worker == nil && p.shared == nil {
+		if p.shared = p.run.findShared(stream, shard); p.shared != nil {
+			p.shared.join(p.run, stream.Rank())
+		}
+	}
+	if p.shared != nil {
+		return p.shared.fill(stream, shard)
 	}
 	if p.worker == nil {
 		if n := len(shard.idle) - 1; n >= 0 {
@@ -147,12 +159,18 @@ type worker struct {
 	cancelled bool // its thread may have been cancelled, which is for good
 }
 
-func (s *ScriptRun) newWorker() *worker {
+// newInterpreter makes a worker that has no coroutine.
+func (s *ScriptRun) newInterpreter() *worker {
 	w, env := new(worker), *s.env
 	env.Print = func(text string) { w.rank.addText(runtime.Print, text) }
 	env.Warn = func(text string) { w.rank.addText(runtime.Warn, text) }
 	w.thread = env.NewThread()
 	fold.Enable(w.thread, w)
+	return w
+}
+
+func (s *ScriptRun) newWorker() *worker {
+	w := s.newInterpreter()
 	w.resume, w.stop = iter.Pull(func(yield func(struct{}) bool) {
 		w.yield = yield
 		for ok := true; ok; ok = yield(struct{}{}) {
@@ -174,7 +192,8 @@ type scriptRank struct {
 	ended           bool
 	liveComms       int // besides the world
 	warnedOfTag     bool
-	streams, events int32 // made so far, on its GPU
+	streams, events int32         // made so far, on its GPU
+	trial           *sharedScript // what this run of the script is to become, if it is a trial; see sharing.go
 
 	// See loop_folding.go.
 	variations, communications int
@@ -183,13 +202,23 @@ type scriptRank struct {
 	countsBeforePass           int               // how many there were when the innermost began
 }
 
-// main runs the script, and reports whether it succeeded.
-func (r *scriptRank) main() bool {
+// call runs the script.
+func (r *scriptRank) call() (starlark.Value, error) {
 	s := r.stream
 	world := &commValue{rank: r, group: s.World(), ownRank: int32(s.Rank()), node: s.Node()}
 	world.collectives = -r.respawns << 40 // so that a respawned rank joins no exchange from before its death
 	lang.Communicated(r.thread)
 	value, err := lang.Call(r.thread, r.run.Callable, starlark.Tuple{world}, nil)
+	if err != nil && !r.ended && r.run.env.Context.Err() != nil {
+		r.run.InterruptedAt.CompareAndSwap(nil, new(fmt.Sprintf("the script of rank %d was running at %s", s.Rank(), lang.LineOf(err))))
+	}
+	return value, err
+}
+
+// main runs the script for its rank, and reports whether it succeeded.
+func (r *scriptRank) main() bool {
+	s := r.stream
+	value, err := r.call()
 	if r.ended {
 		return false // the run stopped it
 	}
@@ -200,19 +229,24 @@ func (r *scriptRank) main() bool {
 	if err != nil && r.isRunaway(err) {
 		s.Abort(err) // or every rank might take as long to fail
 	}
-	if err != nil && r.run.env.Context.Err() != nil {
-		r.run.InterruptedAt.CompareAndSwap(nil, new(fmt.Sprintf("the script of rank %d was running at %s", s.Rank(), lang.LineOf(err))))
-	}
 	if err != nil {
 		s.Add(&runtime.Op{Call: runtime.Fail, Detail: &runtime.Detail{Err: err}})
 		return false
 	}
-	switch value.(type) {
-	case starlark.NoneType, starlark.Bool, starlark.Int, starlark.Float, starlark.String:
+	if isScalar(value) {
 		s.ForgetStatuses()
 	}
 	r.run.Returns[s.Rank()] = value
 	return true
+}
+
+// isScalar reports whether a value surely holds no other.
+func isScalar(value starlark.Value) bool {
+	switch value.(type) {
+	case starlark.NoneType, starlark.Bool, starlark.Int, starlark.Float, starlark.String:
+		return true
+	}
+	return false
 }
 
 // isRunaway reports whether the script failed by an endless loop, or in a large run by an endless
@@ -246,6 +280,11 @@ func (r *scriptRank) catchUp() error {
 		return errStopped
 	}
 	r.vary()
+	return r.handOver()
+}
+
+// handOver is catchUp for a script that reads nothing of the simulation afterwards.
+func (r *scriptRank) handOver() error {
 	if !r.stream.Empty() && !r.worker.yield(struct{}{}) {
 		r.ended = true
 		return errStopped
@@ -282,7 +321,7 @@ func (r *scriptRank) add(op *runtime.Op) (runtime.Receipt, error) {
 		r.communications++
 	}
 	if r.stream.Full() {
-		return receipt, r.catchUp()
+		return receipt, r.handOver()
 	}
 	return receipt, nil
 }
