@@ -22,6 +22,7 @@ func (m *Module) compile(file *syntax.File, open bool) (*starlark.Program, error
 	if err := m.checkDefined(file, uses, open); err != nil {
 		return nil, err
 	}
+	m.findGrowingLists(file)
 	fold.Rewrite(file)
 	prologue := guardOperators(file)
 	file.Stmts = append(prologue, redirectAssignments(file.Stmts)...)

@@ -20,12 +20,20 @@ func moduleOf(fn *starlark.Function) *Module {
 // ResultUnused reports whether the call of the running builtin is a whole
 // statement, so that its result is dropped.
 func ResultUnused(thread *starlark.Thread) bool {
+	module, at := callOf(thread)
+	return module != nil && module.bareCalls[at]
+}
+
+// callOf is where the running builtin was called. The module is nil if another builtin called it.
+func callOf(thread *starlark.Thread) (_ *Module, at syntax.Position) {
 	if thread.CallStackDepth() < 2 {
-		return false
+		return nil, at
 	}
 	caller := thread.DebugFrame(1)
-	fn, ok := caller.Callable().(*starlark.Function)
-	return ok && moduleOf(fn).bareCalls[caller.Position()]
+	if fn, ok := caller.Callable().(*starlark.Function); ok {
+		return moduleOf(fn), caller.Position()
+	}
+	return nil, at
 }
 
 // Source is the text of a function's definition.

@@ -29,6 +29,8 @@ type Module struct {
 	functions map[syntax.Position]*functionInfo
 	// bareCalls is the set of calls that are whole statements, by their "(".
 	bareCalls map[syntax.Position]bool
+	// growingLists is likewise the set of calls for which ArgumentOnlyGrows.
+	growingLists map[syntax.Position]bool
 	// lines is the source of each file so far; the REPL's grows.
 	lines map[string][]string
 	// embedded is set for a file of the library, whose globals are frozen for good.
@@ -38,12 +40,13 @@ type Module struct {
 // NewModule makes a module without globals.
 func (in *Interpreter) NewModule() *Module {
 	m := &Module{
-		interpreter: in,
-		values:      maps.Clone(in.internals),
-		assigned:    map[string]bool{},
-		functions:   map[syntax.Position]*functionInfo{},
-		bareCalls:   map[syntax.Position]bool{},
-		lines:       map[string][]string{},
+		interpreter:  in,
+		values:       maps.Clone(in.internals),
+		assigned:     map[string]bool{},
+		functions:    map[syntax.Position]*functionInfo{},
+		bareCalls:    map[syntax.Position]bool{},
+		growingLists: map[syntax.Position]bool{},
+		lines:        map[string][]string{},
 	}
 	m.values[selfKey] = globalSetter{module: m}
 	return m

@@ -137,7 +137,7 @@ func (p *Process) Activity() Activity {
 	a := Activity{Site: p.call.site, InCall: p.call.active || p.suspended, Blocked: p.blocked, ProbedPeer: AnySource}
 	if q := p.poll; q != nil {
 		if a.Spinning = p.call.asking && q.spinning; p.call.asking || !p.call.active {
-			a.Watched = q.requests
+			a.Watched = q.watched()
 		}
 		if q.question == probing {
 			a.ProbedPeer = q.peer

@@ -43,7 +43,7 @@ func (r *Request) OneSided() *OneSided { return r.owner.(*OneSided) }
 // BeginWindowCall begins a call on a window. Poll follows, once the call has posted what it sends.
 func (p WindowHost) BeginWindowCall(site observe.Site) {
 	if p.poll != nil {
-		p.poll.requests = p.poll.requests[:0]
+		p.poll.list.drop()
 	}
 	p.begin(site)
 }

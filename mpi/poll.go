@@ -1,6 +1,8 @@
 package mpi
 
 import (
+	"cmp"
+	"container/heap"
 	"slices"
 
 	"commlab/internal/hardware"
@@ -22,7 +24,7 @@ func (p *Process) Await(r *Request) {
 // BeginWait begins a call that waits for whatever Await is then given.
 func (p *Process) BeginWait(site observe.Site) {
 	if p.poll != nil {
-		p.poll.requests = p.poll.requests[:0] // some may be about to go
+		p.poll.list.drop() // some of it may be about to go
 	}
 	p.begin(site)
 	p.pollOnce()
@@ -44,8 +46,8 @@ type pendingPoll struct {
 	process  *Process
 	question Question
 	blocking bool
-	requests []*Request
-	polled   []sim.Time // each request's poll time before this call
+	answered bool
+	list     pollList
 
 	// What a probe looks for, and what it found.
 	envelope match.Envelope
@@ -63,19 +65,111 @@ type pendingPoll struct {
 	paused    bool     // this call has waited its share of the spin
 }
 
-// Ask begins a call that asks about requests. If it does not block, it may complete none.
+// A pollList is the requests that a call asks about. It outlasts the call and follows which of them
+// are done, so that a loop which completes n requests one at a time need not cost n².
+type pollList struct {
+	requests []*Request // nil for those that have been completed
+	left     int        // the others
+	done     doneFirst  // of those
+
+	// The requests share the cost of each call, but for the call that completes them.
+	share, shareBefore sim.Time     // so far, and before the current call; not yet booked to them
+	charges            []pollCharge // booked in the current call
+}
+
+type pollCharge struct {
+	request *Request
+	time    sim.Time
+}
+
+// doneFirst is a heap of requests, by when they were done and then by their place in the list.
+type doneFirst []*Request
+
+func (h doneFirst) Len() int      { return len(h) }
+func (h doneFirst) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h doneFirst) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].doneAt, h[j].doneAt), byPlace(h[i], h[j])) < 0
+}
+func (h *doneFirst) Push(r any) { *h = append(*h, r.(*Request)) }
+func (h *doneFirst) Pop() (r any) {
+	*h, r = (*h)[:len(*h)-1], (*h)[len(*h)-1]
+	return r
+}
+
+func byPlace(a, b *Request) int { return cmp.Compare(a.optional.place, b.optional.place) }
+
+func (l *pollList) set(requests []*Request) {
+	l.drop()
+	l.requests, l.left = append(l.requests, requests...), len(requests)
+	for i, r := range requests {
+		if r.optionalState().place = int32(i + 1); r.done {
+			l.done = append(l.done, r)
+		}
+	}
+	heap.Init(&l.done)
+}
+
+// drop empties the list, and books its requests' shares.
+func (l *pollList) drop() {
+	for _, r := range l.requests {
+		if r != nil {
+			r.optional.poll += l.share
+			r.optional.place = 0
+		}
+	}
+	*l = pollList{requests: l.requests[:0], done: l.done[:0], charges: l.charges[:0]}
+}
+
+// noteDone tells the poll list, if the request is in it.
+func (r *Request) noteDone() {
+	if r.optional != nil && r.optional.place > 0 {
+		heap.Push(&r.process.poll.list.done, r)
+	}
+}
+
+// chargePoll books the host's time in a call that neither posts the request nor waits for it.
+func (r *Request) chargePoll(d sim.Time) {
+	if r.optionalState().poll += d; r.optional.place > 0 && r.process.call.asking {
+		l := &r.process.poll.list
+		l.charges = append(l.charges, pollCharge{r, d})
+	}
+}
+
+// complete makes the current call complete one of the list's requests.
+func (l *pollList) complete(r *Request) {
+	l.requests[r.optional.place-1], r.optional.place = nil, 0
+	l.left--
+	r.optional.poll += l.shareBefore
+	r.process.Await(r)
+}
+
+// Ask begins a call that asks about requests, which are all different. If it does not block, it may complete none.
 func (p *Process) Ask(site observe.Site, question Question, blocking bool, requests []*Request) {
 	q := p.beginAsking(site, question, blocking)
-	q.requests = append(q.requests, requests...)
-	for _, r := range requests {
-		q.polled = append(q.polled, r.polled())
-	}
+	q.list.set(requests)
 	q.pay()
+}
+
+// AskAgain is Ask for what is left of the last list, however long that is. No wait, probe or call on a
+// window may have come between.
+func (p *Process) AskAgain(site observe.Site, question Question, blocking bool) {
+	q := p.beginAsking(site, question, blocking)
+	q.list.shareBefore, q.list.charges = q.list.share, q.list.charges[:0]
+	q.pay()
+}
+
+// watched is the requests of a question that has not been answered.
+func (q *pendingPoll) watched() []*Request {
+	if q.answered {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(q.list.requests), func(r *Request) bool { return r == nil })
 }
 
 // Probe begins a call that looks for a message without receiving it.
 func (p *Process) Probe(site observe.Site, want *Recv, blocking bool) {
 	q := p.beginAsking(site, probing, blocking)
+	q.list.drop()
 	q.envelope = match.Envelope{Context: want.Comm.context, Source: want.Source, Tag: want.Tag}
 	q.peer, q.epoch = want.Comm.WorldRank(want.Source), want.Comm.epoch
 	q.traits.path = p.farthestPath(want.Comm, q.peer)
@@ -132,7 +226,7 @@ func (p *Process) beginAsking(site observe.Site, question Question, blocking boo
 	}
 	q := p.poll
 	*q = pendingPoll{
-		process: p, question: question, blocking: blocking, requests: q.requests[:0], polled: q.polled[:0],
+		process: p, question: question, blocking: blocking, list: q.list,
 		spinning: p.call.spin, spinSince: q.spinSince, claimed: q.claimed,
 	}
 	if !q.spinning {
@@ -150,11 +244,8 @@ func (q *pendingPoll) pay() {
 	if !p.pollOnce() && !q.blocking {
 		p.spend(p.world.config.PollOverhead, observe.CauseOverhead, nil)
 	}
-	if p.cpu.Overhead == before {
-		return
-	}
-	for _, r := range q.requests {
-		r.optionalState().poll += (p.cpu.Overhead - before) / sim.Time(len(q.requests))
+	if q.list.left > 0 {
+		q.list.share += (p.cpu.Overhead - before) / sim.Time(q.list.left)
 	}
 }
 
@@ -165,8 +256,7 @@ func (q *pendingPoll) tryToAnswer() bool {
 	switch {
 	case q.question == probing && q.probe(), q.question != probing && q.choose():
 		// A poll that succeeds without changing anything does not end a spin.
-		c.asking, c.spin = false, q.spinning && c.need == 0
-		q.requests = q.requests[:0]
+		c.asking, c.spin, q.answered = false, q.spinning && c.need == 0, true
 	case p.inbox.first != nil && q.blocking:
 		c.drain = true
 	case p.cpu.Clock() > p.cpu.Now() || c.hold > p.cpu.Clock():
@@ -194,27 +284,25 @@ func (q *pendingPoll) tryToAnswer() bool {
 
 // choose awaits the requests that answer the question, and reports whether it is answered.
 func (q *pendingPoll) choose() bool {
-	done, first := 0, -1
-	for i, r := range q.requests {
-		if r.done {
-			done++
-			if first < 0 || r.doneAt < q.requests[first].doneAt {
-				first = i
-			}
-		}
-	}
-	if len(q.requests) == 0 && q.question == SomeDone && !q.blocking {
+	l := &q.list
+	done := len(l.done)
+	switch {
+	case l.left == 0 && q.question == SomeDone && !q.blocking:
 		return false // a failed poll, so that a loop of them is found to be a deadlock
-	}
-	if done < len(q.requests) && (done == 0 || q.question == AllDone) {
+	case done < l.left && (done == 0 || q.question == AllDone):
 		return false
+	case q.question == AnyDone && done > 0:
+		l.complete(heap.Pop(&l.done).(*Request))
+	default:
+		slices.SortFunc(l.done, byPlace)
+		for _, r := range l.done {
+			l.complete(r)
+		}
+		l.done = l.done[:0]
 	}
-	for i, r := range q.requests {
-		if r.done && (q.question != AnyDone || i == first) {
-			if r.optional != nil {
-				r.optional.poll = q.polled[i]
-			}
-			q.process.Await(r)
+	for _, c := range l.charges {
+		if c.request.awaited {
+			c.request.optional.poll -= c.time
 		}
 	}
 	return true

@@ -81,6 +81,7 @@ type owner interface {
 type optionalRequestState struct {
 	poll, stolen sim.Time
 	epoch        int32
+	place        int32 // in its process's pollList, from 1; else 0
 	cpu          uint8
 }
 
@@ -97,14 +98,6 @@ func (r *Request) epoch() int32 {
 		return 0
 	}
 	return r.optional.epoch
-}
-
-// polled is the host's time that the request has taken in calls other than the posting one.
-func (r *Request) polled() sim.Time {
-	if r.optional == nil {
-		return 0
-	}
-	return r.optional.poll
 }
 
 func (r *Request) setCPU(cpu uint8) {
@@ -181,7 +174,7 @@ func (r *Request) charge(call *currentCall, d sim.Time) {
 	case r == call.posting:
 		r.post += d
 	default:
-		r.optionalState().poll += d
+		r.chargePoll(d)
 	}
 }
 
@@ -225,6 +218,7 @@ func (r *Request) markDone() {
 func (r *Request) finish() {
 	p := r.process
 	r.markDone()
+	r.noteDone()
 	p.observer.Event(observe.ReqComplete, r.doneAt, r)
 	if m := r.message; m != nil && r.Kind == RecvRequest {
 		if p.observer.Received(m, r.doneAt, r.trail); p.faults != nil {

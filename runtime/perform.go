@@ -154,6 +154,9 @@ func (r *rank) doOnRequests(op *Op) {
 	switch p := r.process; {
 	case op.Call == Cancel:
 		p.Cancel(op.Site, r.slots[op.Slot].request)
+	case op.Call.Answers() && op.Slot == SameRequests:
+		r.extra.completed = r.extra.completed[:0]
+		p.AskAgain(op.Site, calls[op.Call].question, !op.Call.Polls())
 	case op.Call.Answers():
 		requests := r.shard.requests[:0]
 		for _, number := range op.Slots {

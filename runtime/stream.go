@@ -140,6 +140,13 @@ func (r *rank) drawJitter(op *Op) {
 // Completed lists the slots of the requests that the last operation completed, if it answers.
 func (s *Stream) Completed() []int32 { return s.extras().completed }
 
+// SameRequests is the Slot of a test, a Waitany or a Waitsome that has no Slots, and asks about what the
+// last such call has left. Only computes, prints, sends and receives may have come between.
+const SameRequests = 1
+
+// TakesSameRequests reports whether an operation may have that Slot.
+func (s *Stream) TakesSameRequests() bool { return !s.shard.run.job.SplitPhase && !s.IsRelayed() }
+
 // Probed is what the last probe found, or nil.
 func (s *Stream) Probed() *mpi.Status {
 	if s.IsRelayed() {

@@ -1,12 +1,14 @@
 package comm
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"go.starlark.net/starlark"
 
 	"commlab/builtins/bind"
+	"commlab/lang"
 	"commlab/mpi"
 	"commlab/runtime"
 )
@@ -121,37 +123,93 @@ func (r *scriptRank) wait(c bind.Call, kind runtime.Call) (starlark.Value, error
 	}), nil
 }
 
-// askCompletion carries out a test, a waitany or a waitsome. Only the simulation knows which requests
-// such a call completes, so the script waits for it.
-func (r *scriptRank) askCompletion(c bind.Call, kind runtime.Call) (starlark.Value, error) {
-	// A long list is read again and again, so its room is kept. No other script may use that while this one waits.
-	shard, room := r.shard, r.shard.asked
-	shard.asked = nil
-	requests, err := r.requestsOf(c, kind == runtime.Test, room[:0])
-	defer func() { shard.asked = requests }()
-	if err != nil {
+// An askedList is the argument of a rank's last test, waitany or waitsome. A loop often gives the same
+// again, and the library then need not be told of each request anew.
+type askedList struct {
+	given     *starlark.List // the list that was last compared with the requests
+	requests  []*requestValue
+	bySlot    []int32 // where each of those that are active first stands
+	active    int
+	isCurrent bool // the library still has it
+}
+
+func keepsAskedList(call runtime.Call) bool {
+	switch call {
+	case runtime.Compute, runtime.Phase, runtime.Print, runtime.Send, runtime.Isend, runtime.Recv, runtime.Irecv, runtime.Sendrecv:
+		return true
+	}
+	return false
+}
+
+// isGivenAgain reports whether a call has the same list, but perhaps for None in place of a complete request.
+func (l *askedList) isGivenAgain(c bind.Call) bool {
+	if !l.isCurrent || len(c.Args) != 1 || len(c.Kwargs) > 0 {
+		return false
+	}
+	list, ok := c.Args[0].(*starlark.List)
+	if !ok || list.Len() != len(l.requests) {
+		return false
+	}
+	const long = 32
+	if list == l.given && list.Len() > long && lang.ArgumentOnlyGrows(c.Thread) {
+		return true
+	}
+	l.given = list
+	for i, before := range l.requests {
+		if q, _ := list.Index(i).(*requestValue); q == before && q != nil {
+			continue
+		}
+		if _, isNone := list.Index(i).(starlark.NoneType); !isNone || before != nil && before.active {
+			return false
+		}
+		l.requests[i] = nil
+	}
+	return true
+}
+
+// read takes a call's list, and gives the slots of its active requests.
+func (l *askedList) read(r *scriptRank, c bind.Call, single bool) (slots []int32, err error) {
+	l.given, l.isCurrent = nil, false
+	if l.requests, err = r.requestsOf(c, single, l.requests[:0]); err != nil {
 		return nil, err
 	}
+	slots = r.activeSlots(l.requests)
+	if l.active = len(slots); l.active > 0 {
+		l.bySlot = slices.Grow(l.bySlot[:0], int(slices.Max(slots))+1)
+		l.bySlot = l.bySlot[:cap(l.bySlot)]
+	}
+	for i, q := range slices.Backward(l.requests) {
+		if q != nil && q.active {
+			l.bySlot[q.slot] = int32(i)
+		}
+	}
+	return slots, nil
+}
+
+// askCompletion carries out a test, a waitany or a waitsome. Only the simulation knows which requests
+// such a call completes, so the script waits for it.
+func (r *scriptRank) askCompletion(c bind.Call, kind runtime.Call) (_ starlark.Value, err error) {
+	if r.asked == nil {
+		r.asked = new(askedList)
+	}
+	list := r.asked
 	op, _ := r.begin(c, kind)
-	op.Slots = r.activeSlots(requests)
-	asked := len(op.Slots)
+	if kind != runtime.Test && list.isGivenAgain(c) {
+		op.Slot = runtime.SameRequests
+	} else if op.Slots, err = list.read(r, c, kind == runtime.Test); err != nil {
+		return nil, err
+	}
 	if err := r.ask(op); err != nil {
 		return nil, err
 	}
-	completed := r.stream.Completed()
-	slices.Sort(completed)
-	var pairs []starlark.Value
-	for i, q := range requests {
-		if len(pairs) == len(completed) {
-			break
-		}
-		if q == nil || !q.active {
-			continue
-		}
-		if _, found := slices.BinarySearch(completed, q.slot); found {
-			q.completed()
-			pairs = append(pairs, starlark.Tuple{starlark.MakeInt(i), q.status()})
-		}
+	asked, completed := list.active, r.stream.Completed()
+	list.active, list.isCurrent = asked-len(completed), r.stream.TakesSameRequests()
+	slices.SortFunc(completed, func(a, b int32) int { return cmp.Compare(list.bySlot[a], list.bySlot[b]) })
+	pairs := make([]starlark.Value, len(completed))
+	for i, slot := range completed {
+		q := list.requests[list.bySlot[slot]]
+		q.completed()
+		pairs[i] = starlark.Tuple{starlark.MakeInt(int(list.bySlot[slot])), q.status()}
 	}
 	switch {
 	case kind == runtime.Test || kind == runtime.Testall:

@@ -48,8 +48,7 @@ type scriptShard struct {
 	methods  methodCache
 	sizes    sizeCache
 	phases   map[string]*runtime.Detail
-	asked    []*requestValue // scratch
-	values   []int32         // scratch, of a shared script
+	values   []int32 // scratch, of a shared script
 }
 
 // NewScriptRun checks that app can be called with a communicator.
@@ -193,6 +192,7 @@ type scriptRank struct {
 	liveComms       int // besides the world
 	warnedOfTag     bool
 	streams, events int32         // made so far, on its GPU
+	asked           *askedList    // nil until it first tests or chooses
 	trial           *sharedScript // what this run of the script is to become, if it is a trial; see sharing.go
 
 	// See loop_folding.go.
@@ -312,6 +312,9 @@ func (r *scriptRank) warn(text string) {
 // add hands an operation over, and waits if the script is too far ahead.
 func (r *scriptRank) add(op *runtime.Op) (runtime.Receipt, error) {
 	receipt := r.stream.Add(op)
+	if r.asked != nil && !keepsAskedList(op.Call) {
+		r.asked.isCurrent = false
+	}
 	if max(op.Tag, op.RecvTag) > largestTag && !r.warnedOfTag {
 		r.warnedOfTag = true
 		r.warn(fmt.Sprintf("a tag is over %d, past which real libraries such as Cray's MPI abort; MPI promises only 32767", largestTag))
