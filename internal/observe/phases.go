@@ -1,6 +1,10 @@
 package observe
 
-import "commlab/internal/sim"
+import (
+	"hash/maphash"
+
+	"commlab/internal/sim"
+)
 
 // Phase is one rank's part in a named phase, over all the times that it entered it.
 type Phase struct {
@@ -9,16 +13,25 @@ type Phase struct {
 	Queues      Queues
 }
 
+// A phaseClock may have a phase for each step of a long run, on every rank. So it leaves the
+// collector little to follow: phases are made in batches, and their index holds no pointers.
 type phaseClock struct {
 	all     []*Phase
-	byName  map[string]*Phase // once they are too many to look through
-	current *Phase            // nil outside any
+	spare   []Phase
+	byHash  map[uint64]int32 // of the name, once they are too many to look through
+	current *Phase           // nil outside any
 	since   sim.Time
 }
 
+var phaseSeed = maphash.MakeSeed()
+
 func (c *phaseClock) find(name string) *Phase {
-	if c.byName != nil {
-		return c.byName[name]
+	if c.byHash != nil {
+		if i, ok := c.byHash[maphash.String(phaseSeed, name)]; !ok {
+			return nil
+		} else if c.all[i].Name == name {
+			return c.all[i]
+		}
 	}
 	for _, phase := range c.all {
 		if phase.Name == name {
@@ -28,14 +41,21 @@ func (c *phaseClock) find(name string) *Phase {
 	return nil
 }
 
-func (c *phaseClock) add(phase *Phase) {
-	const longestScan = 8
-	if c.all = append(c.all, phase); len(c.all) == longestScan+1 {
-		c.byName = map[string]*Phase{}
+func (c *phaseClock) add(name string, now sim.Time) *Phase {
+	const longestScan, largestBatch = 8, 256
+	if len(c.spare) == 0 {
+		c.spare = make([]Phase, min(1+len(c.all)/8, largestBatch))
 	}
-	for i := len(c.byName); c.byName != nil && i < len(c.all); i++ {
-		c.byName[c.all[i].Name] = c.all[i]
+	phase := &c.spare[0]
+	phase.Name, phase.First, c.spare, c.all = name, now, c.spare[1:], append(c.all, phase)
+	unindexed := len(c.all) - 1
+	if len(c.all) == longestScan+1 {
+		c.byHash, unindexed = map[uint64]int32{}, 0
 	}
+	for i := unindexed; c.byHash != nil && i < len(c.all); i++ {
+		c.byHash[maphash.String(phaseSeed, c.all[i].Name)] = int32(i)
+	}
+	return phase
 }
 
 // EnterPhase ends the current phase, and directs statistics to another, which starts with the queues as they are.
@@ -46,8 +66,7 @@ func (o *Observer) EnterPhase(name string, now sim.Time) {
 	}
 	c := o.phases
 	if c.current, c.since = c.find(name), now; c.current == nil {
-		c.current = &Phase{Name: name, First: now}
-		c.add(c.current)
+		c.current = c.add(name, now)
 	}
 	o.queues = &c.current.Queues
 	for t := range NumTraffics {
