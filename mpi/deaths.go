@@ -44,8 +44,9 @@ type deathNotices struct {
 	FailurePolicy
 	world     *World
 	all       []*death
-	scheduled []*death // and not yet announced
-	announced []*death // only ever appended to, so processes keep prefixes of it
+	scheduled []*death        // and not yet announced
+	announced []*death        // only ever appended to, so processes keep prefixes of it
+	byRank    map[int32][]int // the places in announced of each rank's deaths
 	recovery
 }
 
@@ -80,7 +81,7 @@ func (n *deathNotices) announce() {
 			n.world.fail(&Failure{d.At, d.killed[0], &FaultError{fmt.Sprintf(
 				`rank %d was killed by %s, so the job aborts; to go on, set on_failure to "respawn", "shrink" or "hole"`, d.killed[0], d.Fault)}})
 		default:
-			d.epoch, n.announced = n.members.epoch, append(n.announced, d)
+			n.add(d)
 		}
 	}
 	// Deaths that are detected at one time are one piece of news, or many would cost each rank an event for each.
@@ -92,6 +93,16 @@ func (n *deathNotices) announce() {
 	}
 	n.scheduled = waiting
 	n.recover()
+}
+
+func (n *deathNotices) add(d *death) {
+	if n.byRank == nil {
+		n.byRank = map[int32][]int{}
+	}
+	for _, rank := range d.killed {
+		n.byRank[rank] = append(n.byRank[rank], len(n.announced))
+	}
+	d.epoch, n.announced = n.members.epoch, append(n.announced, d)
 }
 
 // tellOfDeaths tells all ranks of those that are known by now, the last of which are news.

@@ -33,12 +33,12 @@ func (s *faultState) track(r *Request) {
 
 // deathOf is the known death that took a world rank out of the communicators of an epoch, or nil.
 func (s *faultState) deathOf(rank, epoch int32) *death {
-	for _, d := range slices.Backward(s.deaths) {
-		if d.epoch < epoch {
-			break
-		}
-		if slices.Contains(d.killed, rank) {
-			return d
+	if len(s.deaths) == 0 {
+		return nil
+	}
+	for _, i := range slices.Backward(s.process.world.deaths.byRank[rank]) {
+		if i < len(s.deaths) && s.deaths[i].epoch >= epoch {
+			return s.deaths[i]
 		}
 	}
 	return nil
