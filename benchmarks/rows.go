@@ -17,6 +17,9 @@ var rows = []struct {
 }{
 	{"apps", skeletons},
 	{"halo", againstLogGOPSim(replayedHalo)},
+	{"halo-unshared", func(b *bench) {
+		b.against("LogGOPSim", b.commlab(replayedHalo, oneCore, "shared=False"), b.logGOPS(replayedHalo).simulating)
+	}},
 	{"halo-folded", func(b *bench) {
 		b.against("LogGOPSim", b.commlab(workload{"folded_halo", replayedHalo.ranks}, oneCore), b.logGOPS(replayedHalo).simulating)
 	}},
@@ -42,7 +45,7 @@ var rows = []struct {
 			b.print(fmt.Sprintf("%s: %.0f KB a rank", what, b.once(workload{"halo", ranks}, oneCore, more...).memory/float64(ranks)/1e3), "")
 		}
 		perRank("reading the clock at each step", 16384, "suspends=True", "steps=3")
-		perRank("too long to run to its end at once", 8192, "steps=40")
+		perRank("too long to run to its end at once", 8192, "steps=40", "shared=False")
 	}},
 	{"routing", func(b *bench) {
 		for _, topology := range []string{"dragonfly", "fat_tree", "graph"} {

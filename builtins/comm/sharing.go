@@ -42,7 +42,8 @@ const (
 
 func (s *sharing) prepare(ranks int) {
 	if s.spareFailures = 0; ranks >= leastSharingRanks {
-		s.spareFills, s.spareFailures = min(ranks, mostSharedFills), mostFailedTrials
+		// The script may be endless, under until. Its trials then cost a few times what the ranks' first fills do.
+		s.spareFills, s.spareFailures = min(4*ranks, mostSharedFills), mostFailedTrials
 	}
 }
 
