@@ -2,6 +2,9 @@ package builtins
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,9 +26,21 @@ def app(comm):
 %s
     return seen
 
-r = run(app, machine("xt5"), ranks = %d, ranks_per_node = 4, record = ["traffic"])
-print(r.time, r.returns, list(r.ranks), list(r.calls(by = ["site", "comm", "size"])), r.phases(), list(r.traffic()))
+r = run(app, %s, record = ["traffic", "events"])
+print(r.time, r.error, r.unreceived, r.returns, r.findings())
+for t in [r.ranks, r.calls(by = ["site", "comm", "size"]), r.phases(), r.traffic(), r.methods(), r.queues("posted"), r.queues("unexpected"),
+          r.waits(), r.overlap(), r.windows(), r.events(), r.message_log()]:
+    print(t.columns, hash(str([t[column] for column in t.columns])))
+if r.finished:
+    print(r.critical_path())
 `
+
+// sharedJobs are the other arguments of run.
+var sharedJobs = []string{
+	`machine("xt5"), 32, ranks_per_node = 4`,
+	`machine("slingshot"), 36, seed = 2, placement = "random", on_error = "keep"`,
+	`machine("myrinet", noise = noise(20 * us, 2 * us, random = True)), 32, until = 60 * us`,
+}
 
 // alikeStatements let ranks share a run of the script.
 var alikeStatements = []string{
@@ -39,6 +54,12 @@ var alikeStatements = []string{
 	"comm.compute(2 * us if x == 1 else us); comm.phase('odd' if x & 1 else 'even')",
 	"print('last') if comm.rank == n - 1 else None",
 	"comm.wait(comm.ireduce(8, root = 2))",
+	"comm.gatherv([8 * i for i in range(n)], root = 1); comm.alltoall(8, algorithm = 'bruck')",
+	"q = comm.irecv(left, tag = 7, into = a); comm.ssend(right, a, tag = 7); comm.wait(q); comm.compute(us, reads = a)",
+	"comm.wait(comm.ibsend(above, KiB, tag = 8)); comm.recv(below, tag = 8)",
+	"comm.sendrecv(right, 8, source = left, tag = 3000000)", // warns
+	"comm.split(0)",
+	"comm.split(None if x == 1 else 1, 5)",
 }
 
 // unlikeStatements do not, at least for some ranks.
@@ -55,11 +76,36 @@ var unlikeStatements = []string{
 	"comm.sendrecv(right, 8, source = left, tag = x, recv_tag = ANY_TAG)",
 	"comm.compute(comm.allreduce(8, data = 1) * us)",
 	"comm.dup().barrier()",
-	"comm.split(0)",
+	"comm.split(x)",
 	"if x == 3:\n\t    comm.compute(comm.split(0, 1).rank * us)\n\telse:\n\t    comm.split(0)",
 	"print(left)",
 	"comm.isend(comm.rank + 1, 8)",
 	"comm.compute(us if 8 // (comm.rank - 20) else 0)",
+	"comm.compute(comm.now())",
+	"comm.compute(us, jitter = 0.5); print(comm.random()) if x == 2 else None",
+	"comm.compute(len(fmt('%s', comm.sendrecv(right, 8, source = left))) * us)",
+	"comm.compute(us if type(x) == 'int' and json.encode(x) == '1' else 0)",
+	"comm.compute(comm.bcast(8, data = 2) * us if x == 0 else comm.bcast(8) * us)",
+	"comm.sendrecv(right, 8, source = min(left, 1) - 2)", // ANY_SOURCE or PROC_NULL
+	"comm.reduce(8, root = n - 1 if comm.rank else 0)",
+	"comm.barrier() if comm.rank != 9 else None",
+	"comm.recv(left, tag = 99) if x == 3 else None",
+	"comm.irecv(left, tag = 99); comm.isend(right, 8, tag = 98)",
+	"comm.waitany([comm.irecv(left, tag = 9)]) if x == 0 else comm.send(right, 8, tag = 9) if x == 3 else None",
+	"fail('gives up') if comm.rank > 20 else print('goes on')",
+	"if x == 2:\n\t    return [seen] if comm.rank > 8 else left",
+}
+
+// drawShift exchanges messages round the ring, after a compute whose length depends on some arithmetic with the rank.
+func drawShift(t *rapid.T) string {
+	expression := "comm.rank"
+	for range rapid.IntRange(0, 3).Draw(t, "operators") {
+		operator := rapid.SampledFrom([]string{"+", "-", "*", "//", "%", "&", "|", "^", "<<", ">>"}).Draw(t, "operator")
+		expression = fmt.Sprintf("(%s %s %s)", expression, operator, rapid.SampledFrom([]string{"1", "3", "8", "-2", "n", "x", "right"}).Draw(t, "operand"))
+	}
+	comparison := rapid.SampledFrom([]string{"== 0", "!= x", "< 3", ">= left"}).Draw(t, "comparison")
+	return fmt.Sprintf("comm.compute(us if %s %s else 0); comm.sendrecv((comm.rank + %d) %% n, 8, source = (comm.rank - %[3]d) %% n)",
+		expression, comparison, rapid.IntRange(0, 40).Draw(t, "distance"))
 }
 
 func drawSharedStatements(t *rapid.T, depth int) (lines []string) {
@@ -67,6 +113,8 @@ func drawSharedStatements(t *rapid.T, depth int) (lines []string) {
 	for range rapid.IntRange(1, 3).Draw(t, "statements") {
 		from := alikeStatements
 		switch choice := rapid.IntRange(0, 9).Draw(t, "kind"); {
+		case choice == 4:
+			from = []string{drawShift(t)}
 		case choice == 5:
 			from = unlikeStatements
 		case choice > 6 && depth < 3:
@@ -81,24 +129,43 @@ func drawSharedStatements(t *rapid.T, depth int) (lines []string) {
 
 func TestSharingAScriptGivesWhatRunningItDoes(t *testing.T) {
 	defer func(usual int) { runs.RunAhead = usual }(runs.RunAhead)
-	check := func(t rapid.TB, body string, ranks int) string {
-		want := transcript(fmt.Sprintf(sharedApp, "True ", body, ranks), 1)
-		if got := transcript(fmt.Sprintf(sharedApp, "False", body, ranks), 1); got != want {
-			t.Fatalf("%s\ngave\n%s\nwant\n%s", body, got, want)
+	check := func(t rapid.TB, body, job string, cores int) string {
+		want := transcript(fmt.Sprintf(sharedApp, "True ", body, job), 1)
+		if got := transcript(fmt.Sprintf(sharedApp, "False", body, job), cores); got != want {
+			t.Fatalf("%s\non %s gave\n%s\nwant\n%s", body, job, got, want)
 		}
 		return want
 	}
 	for _, statement := range unlikeStatements {
-		check(t, "    "+strings.ReplaceAll(statement, "\t", "    "), 32)
+		for _, job := range sharedJobs[:2] {
+			check(t, "    "+strings.ReplaceAll(statement, "\t", "    "), job, 1)
+		}
 	}
-	// Peers from 126 up take two bytes.
-	if got := check(t, "    "+strings.Join(alikeStatements, "\n    "), 140); strings.Contains(got, "Traceback") {
+	// Peers from 126 up take two bytes, and 512 nodes take two cores.
+	light := slices.DeleteFunc(slices.Clone(alikeStatements), func(s string) bool { return strings.Contains(s, "alltoall") })
+	if got := check(t, "    "+strings.Join(light, "\n    "), `machine("xt5"), 512, ranks_per_node = 1`, 2); strings.Contains(got, "Traceback") {
 		t.Fatal(got)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		runs.RunAhead = rapid.SampledFrom([]int{0, 12}).Draw(t, "runAhead")
-		check(t, strings.Join(drawSharedStatements(t, 1), "\n"), rapid.SampledFrom([]int{32, 36}).Draw(t, "ranks"))
+		check(t, strings.Join(drawSharedStatements(t, 1), "\n"), rapid.SampledFrom(sharedJobs).Draw(t, "job"), 1)
 	})
+}
+
+func TestASharedScriptIsSavedAsItsRanksWouldRunIt(t *testing.T) {
+	saved := func(readsNode string) string {
+		path := filepath.Join(t.TempDir(), "run.goal")
+		source := fmt.Sprintf(sharedApp, readsNode, "    "+strings.Join(alikeStatements, "\n    "), sharedJobs[0])
+		printed := transcript(strings.Replace(source, `"traffic",`, `"traffic", "goal",`, 1)+fmt.Sprintf("r.save_goal(%q)", path), 1)
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err, printed)
+		}
+		return string(text)
+	}
+	if saved("True") != saved("False") {
+		t.Error("the GOAL files differ")
+	}
 }
 
 func TestRanksThatDifferInTheirPeersShareARunOfTheScript(t *testing.T) {

@@ -114,6 +114,7 @@ func (s *ScriptRun) try(stream *runtime.Stream, shard *scriptShard) *sharedScrip
 // abandonTrial ends the script if it is a trial, before it does what its caller is about to.
 func (r *scriptRank) abandonTrial() {
 	if r.trial != nil {
+		r.ended = true                  // in case something recovers, as package fmt does
 		panic("the trial is abandoned") // lang.Call makes an error of it
 	}
 }

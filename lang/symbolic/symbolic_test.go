@@ -7,6 +7,8 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 	"pgregory.net/rapid"
+
+	_ "commlab/internal/seeded"
 )
 
 func evaluate(expression string, x starlark.Value) (value starlark.Value, ok bool) {
