@@ -32,7 +32,6 @@ const (
 // CallCount adds up one rank's calls of one kind.
 type CallCount struct {
 	CallKey
-	follower int32 // the entry that came next last time, which is the first guess
 	Count    int64
 	Bytes    observe.Bytes
 	MaxBytes int64
@@ -52,20 +51,28 @@ type callTable struct {
 
 const (
 	fewCalls        = 4 // room for the usual step, without the garbage of growing to it
-	longestCallScan = 24
+	longestCallScan = 64
 	// mostExactCalls bounds the table: past it, new sizes are rounded up to powers of two.
 	mostExactCalls = 1024
 )
 
-func (t *callTable) find(key CallKey, previous int32) int32 {
-	if len(t.entries) == 0 {
-		t.entries = make([]CallCount, 0, fewCalls)
-		return t.add(key)
+// callHints are a shard's guesses of a call's entry, by a hash of its key. Most ranks make the same calls in the same order.
+type callHints [1 << hintBits]uint16
+
+const hintBits = 11
+
+func (t *callTable) find(key CallKey, hints *callHints) int32 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	hint := &hints[(uint64(key.Size)<<24+uint64(key.Site)<<8+uint64(key.Call)+uint64(key.Comm)<<56)*goldenRatio>>(64-hintBits)]
+	i := int32(*hint)
+	if int(i) >= len(t.entries) || t.entries[i].CallKey != key {
+		i = t.findOrAdd(key)
+		*hint = uint16(i)
 	}
-	guess := t.entries[previous].follower
-	if t.entries[guess].CallKey == key {
-		return guess
-	}
+	return i
+}
+
+func (t *callTable) findOrAdd(key CallKey) int32 {
 	i, ok := t.search(key)
 	if !ok && len(t.entries) >= mostExactCalls && key.Size > 0 {
 		key.Size = 1 << bits.Len64(uint64(key.Size-1))
@@ -74,7 +81,6 @@ func (t *callTable) find(key CallKey, previous int32) int32 {
 	if !ok {
 		i = t.add(key)
 	}
-	t.entries[previous].follower = i
 	return i
 }
 
@@ -92,6 +98,9 @@ func (t *callTable) search(key CallKey) (int32, bool) {
 }
 
 func (t *callTable) add(key CallKey) int32 {
+	if t.entries == nil {
+		t.entries = make([]CallCount, 0, fewCalls)
+	}
 	t.entries = append(t.entries, CallCount{CallKey: key})
 	if t.index == nil && len(t.entries) > longestCallScan {
 		t.index = map[CallKey]int32{}
@@ -132,7 +141,7 @@ func (r *rank) beginCall(op *Op) {
 	if op.Call == awaitSplit {
 		key = r.calls.entries[r.slots[op.Slots[0]].entry].CallKey
 	}
-	c, cpu, entry := &r.current, r.process.CPU(), r.calls.find(key, r.current.entry)
+	c, cpu, entry := &r.current, r.process.CPU(), r.calls.find(key, &r.shard.callHints)
 	c.Call, c.active, c.site, c.entry = op.Call, true, op.Site, entry
 	c.start, c.waited, c.computed, c.receipt.log, c.blame = cpu.Clock(), cpu.Wait, cpu.Compute, nil, blame{}
 	if op.Call.has(secondHalf) {

@@ -41,7 +41,6 @@ func (r *rank) Killed(respawns bool) {
 	r.endCall()
 	r.current, r.program, r.extras().killedAt = currentCall{}, nil, r.process.CPU().Clock()
 	clear(r.slots)
-	clear(r.extras().loans)
 	clear(r.extra.windows)
 	if r.extra.gpu != nil {
 		r.extra.gpu.Stop()

@@ -111,24 +111,18 @@ func (r *rank) checkIdle(op *Op, reads, writes []int32) {
 
 // lendBuffers checks a call's buffers, and if it posts a request, keeps them for that.
 func (r *rank) lendBuffers(op *Op, read, written int32) {
-	if len(r.extras().loans) > 0 {
-		r.checkIdle(op, given(read), given(written))
-	}
-	if !op.nonblocking() {
+	if r.checkIdle(op, given(read), given(written)); !op.nonblocking() {
 		return
 	}
-	if r.extra.loans == nil {
-		r.extra.loans = map[int32]loan{}
-	}
 	l := loan{read, written}
-	r.extra.loans[op.Slot] = l
+	r.slots[op.Slot].loan = l
 	r.eachBorrowed(l, func(_ *bufferUse, by *borrowers) { by.count, by.latest = by.count+1, op.Site })
 }
 
 // returnBuffers ends the loan of the request in a slot. No window reaches back before that.
 func (r *rank) returnBuffers(slot int32) {
-	if l, ok := r.extras().loans[slot]; ok {
-		delete(r.extra.loans, slot)
+	if l := r.slots[slot].loan; l != (loan{}) {
+		r.slots[slot].loan = loan{}
 		r.eachBorrowed(l, func(b *bufferUse, by *borrowers) { by.count, b.touched = by.count-1, r.process.CPU().Compute })
 	}
 }

@@ -147,7 +147,8 @@ func (r *rank) await(request *mpi.Request, which int) {
 // hold keeps a request for a later call to complete.
 func (r *rank) hold(number int32, request *mpi.Request, receipt Receipt) {
 	request.Slot = number
-	r.slots[number] = slot{request, receipt.log, receipt.index, r.current.entry}
+	s := &r.slots[number]
+	s.request, s.log, s.index, s.entry = request, receipt.log, receipt.index, r.current.entry
 }
 
 func (r *rank) doOnRequests(op *Op) {
@@ -238,10 +239,8 @@ func (r *rank) Reaped(request *mpi.Request) {
 	} else {
 		s := &r.slots[request.Slot]
 		receipt, entry = Receipt{s.log, s.index}, s.entry
+		r.returnBuffers(request.Slot)
 		*s = slot{}
-		if r.extra != nil {
-			r.returnBuffers(request.Slot)
-		}
 		if c.Answers() {
 			r.extra.completed = append(r.extra.completed, request.Slot)
 		}

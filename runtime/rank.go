@@ -38,23 +38,23 @@ type rank struct {
 
 // rankExtra is the state that most ranks of most runs never need.
 type rankExtra struct {
-	comms       []*mpi.Comm
-	windows     []*rma.Window // by the number of their communicators; nil for others
-	completed   []int32
-	splitSlots  []int32 // for split collectives
-	bufferCount int32
-	respawns    int
-	killedAt    sim.Time // the last time
-	random      sim.Random // see Stream.Random
-	draws       int        // from it
-	dead        bool
-	cutShort    bool
-	buffers     map[int32]*bufferUse
-	loans       map[int32]loan // by slot
-	posted      map[int32]Op   // by slot, under Job.SplitPhase
-	transcript  transcript
-	gpu         *gpuState // nil until it uses a stream
-	relayed     *relayed  // nil unless the rank belongs to a Relay
+	comms        []*mpi.Comm
+	windows      []*rma.Window // by the number of their communicators; nil for others
+	completed    []int32
+	splitSlots   []int32 // for split collectives
+	bufferCount  int32
+	respawns     int
+	killedAt     sim.Time   // the last time
+	random       sim.Random // see Stream.Random
+	draws        int        // from it
+	dead         bool
+	cutShort     bool
+	firstBuffers []bufferUse          // those that it had made when it first used one
+	buffers      map[int32]*bufferUse // the others
+	posted       map[int32]Op         // by slot, under Job.SplitPhase
+	transcript   transcript
+	gpu          *gpuState // nil until it uses a stream
+	relayed      *relayed  // nil unless the rank belongs to a Relay
 }
 
 func (r *rank) extras() *rankExtra {
@@ -85,6 +85,7 @@ type slot struct {
 	log     *statusLog
 	index   int32 // in the log
 	entry   int32 // in the call table, of the call that posted it
+	loan    loan
 }
 
 // Values of Request.Slot besides the slots and mpi.NoSlot.

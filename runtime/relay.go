@@ -35,7 +35,6 @@ type relayed struct {
 	now      sim.Time
 	probed   *mpi.Status
 	readings int
-	entry    int32 // in the call table, of the latest call
 	aborted  error
 }
 
@@ -120,9 +119,9 @@ func (r *rank) countStep(s *Step) {
 		return
 	}
 	key, total := keyOf(&s.Op)
-	s.Entry = r.calls.find(key, r.extra.relayed.entry)
+	s.Entry = r.calls.find(key, &r.shard.callHints)
 	e := &r.calls.entries[s.Entry]
-	r.extra.relayed.entry, e.Count = s.Entry, e.Count+s.Times
+	e.Count += s.Times
 	e.addBytes(total*s.Times, key.Size)
 	if s.split {
 		r.slots = append(r.slots, make([]slot, int(r.slotCount)-len(r.slots))...)

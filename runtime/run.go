@@ -113,6 +113,7 @@ type shardState struct {
 	added     int
 	forgetful bool // of the statuses of the tape being filled
 	op        Op
+	callHints callHints
 	requests  []*mpi.Request
 	output    []line
 	asked     uint32

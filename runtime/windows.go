@@ -46,8 +46,16 @@ type window struct {
 	reads     span
 }
 
+const mostFirstBuffers = 64
+
 func (r *rank) buffer(id int32) *bufferUse {
 	x := r.extras()
+	if x.firstBuffers == nil {
+		x.firstBuffers = make([]bufferUse, min(x.bufferCount, mostFirstBuffers))
+	}
+	if 0 < id && int(id) <= len(x.firstBuffers) {
+		return &x.firstBuffers[id-1]
+	}
 	if x.buffers == nil {
 		x.buffers = map[int32]*bufferUse{}
 	}
@@ -190,10 +198,13 @@ func (r *rank) closeWindow(b *bufferUse, at sim.Time, overwritten bool) {
 }
 
 func (r *rank) closeWindows() {
+	for i := range r.extra.firstBuffers {
+		r.closeWindow(&r.extra.firstBuffers[i], 0, false)
+	}
 	for _, b := range r.extra.buffers {
 		r.closeWindow(b, 0, false)
 	}
-	r.extra.buffers = nil
+	r.extra.firstBuffers, r.extra.buffers = nil, nil
 }
 
 // WindowSums adds up the windows of one site. docs/statistics.md defines each.

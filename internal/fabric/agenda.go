@@ -37,7 +37,7 @@ type agenda struct {
 	levels   uint   // that have a bucket with turns, as bits
 	occupied [levels]uint64
 	buckets  [levels][1 << digitBits]bucket
-	spare    [][]turn // emptied, and kept for their memory
+	spare    *turnBlock
 
 	// comingUp, unless nil, is shown most turns once, a little before they are taken.
 	comingUp func([]turn)
@@ -45,8 +45,15 @@ type agenda struct {
 }
 
 type bucket struct {
-	turns       []turn
+	head, tail  *turnBlock
 	first, last sim.Time
+}
+
+// A turnBlock is a piece of a bucket. Blocks are reused, so a burst of turns leaves no garbage.
+type turnBlock struct {
+	next  *turnBlock
+	used  int
+	turns [blockTurns]turn
 }
 
 const (
@@ -54,10 +61,8 @@ const (
 	levels    = (63 + digitBits - 1) / digitBits
 	// fewTurns are sorted faster than they are dealt out again.
 	fewTurns = 8
-	// soonTurns take long enough to serve for their memory to arrive.
-	soonTurns = 64
-	// largestSpare keeps every bucket from ending up with the memory of the largest burst.
-	largestSpare = 1 << 13
+	// blockTurns take long enough to serve for their memory to arrive.
+	blockTurns = 63
 )
 
 func (a *agenda) add(t turn) {
@@ -71,12 +76,23 @@ func (a *agenda) add(t turn) {
 	if a.occupied[level]>>digit&1 == 0 {
 		a.occupied[level] |= 1 << digit
 		a.levels |= 1 << level
-		b.first, b.last = t.time, t.time
-		if n := len(a.spare) - 1; n >= 0 && b.turns == nil {
-			b.turns, a.spare = a.spare[n], a.spare[:n]
-		}
+		block := a.newBlock()
+		b.head, b.tail, b.first, b.last = block, block, t.time, t.time
+	} else if b.tail.used == blockTurns {
+		b.tail.next = a.newBlock()
+		b.tail = b.tail.next
 	}
-	b.turns, b.first, b.last = append(b.turns, t), min(b.first, t.time), max(b.last, t.time)
+	b.tail.turns[b.tail.used], b.first, b.last = t, min(b.first, t.time), max(b.last, t.time)
+	b.tail.used++
+}
+
+func (a *agenda) newBlock() *turnBlock {
+	block := a.spare
+	if block == nil {
+		return new(turnBlock)
+	}
+	a.spare, block.next, block.used = block.next, nil, 0
+	return block
 }
 
 func (a *agenda) addDue(t turn) {
@@ -138,25 +154,18 @@ func (a *agenda) open(b *bucket, level int, until sim.Time) {
 	if a.occupied[level] &= a.occupied[level] - 1; a.occupied[level] == 0 {
 		a.levels &^= 1 << level
 	}
-	turns := b.turns
-	if len(turns) > 1 && len(turns) <= soonTurns && b.first > a.shown && a.comingUp != nil {
-		a.comingUp(turns)
+	block := b.head
+	if block.next == nil && block.used > 1 && b.first > a.shown && a.comingUp != nil {
+		a.comingUp(block.turns[:block.used])
 		a.shown = b.last
 	}
-	if a.now = b.first; len(turns) <= fewTurns && b.last < until {
+	if a.now = b.first; block.used <= fewTurns && b.last < until {
 		a.now = b.last
 	}
-	for _, t := range turns {
-		if t.time > a.now {
+	for block != nil {
+		for _, t := range block.turns[:block.used] {
 			a.add(t)
-		} else {
-			a.addDue(t)
 		}
-	}
-	switch b.turns = turns[:0]; {
-	case cap(turns) > largestSpare:
-		b.turns = nil
-	case cap(turns) > fewTurns:
-		a.spare, b.turns = append(a.spare, b.turns), nil
+		block, block.next, a.spare = block.next, a.spare, block
 	}
 }

@@ -60,7 +60,7 @@ type Node struct {
 
 // New builds the part of a machine that a job uses.
 func New(config Config, a Allocation) (*Cluster, error) {
-	const minShardNodes, ranksInCache = 256, 512
+	const minShardNodes = 256
 	numbers := slices.Compact(slices.Sorted(slices.Values(a.NodeOf)))
 	cores := max(1, min(a.Cores, len(numbers)/cmp.Or(a.MinShardNodes, minShardNodes)))
 	c := &Cluster{
@@ -68,9 +68,7 @@ func New(config Config, a Allocation) (*Cluster, error) {
 		fabric: fabric.New(config.Fabric, numbers, a.Seed),
 		nodes:  sim.Large[Node](len(numbers)), nodeOf: make([]int32, len(a.NodeOf)), copiers: make([]copier, len(a.NodeOf)),
 	}
-	if c.engine = sim.NewEngine(len(numbers), cores, c.lookahead); len(a.NodeOf) > ranksInCache {
-		c.engine.OutgrowsCache()
-	}
+	c.engine = sim.NewEngine(len(numbers), cores, c.lookahead)
 	c.network = nic.NewNetwork(config.NIC, c.engine, c.fabric)
 	for i, number := range numbers {
 		c.nodes[i].Number = number

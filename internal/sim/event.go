@@ -1,6 +1,9 @@
 package sim
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Class orders the events of one instant and round at a node: what comes from
 // other nodes, then the node's own hardware, then its programs. So a program
@@ -62,6 +65,9 @@ func (e *event) precedes(other *event) int {
 type eventHeap []event
 
 func (h *eventHeap) push(e *event) {
+	if len(*h) == cap(*h) {
+		*h = slices.Grow(*h, len(*h)+1) // append's small steps would leave five times as much garbage
+	}
 	*h = append(*h, event{})
 	s, i := *h, len(*h)-1
 	for ; i > 0 && e.before(&s[(i-1)/4]); i = (i - 1) / 4 {

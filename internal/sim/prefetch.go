@@ -40,13 +40,19 @@ func PrefetchAll[T any](s []T, most int) {
 	}
 }
 
+// Grew notes that the shard's nodes keep so many more bytes of state.
+func (s *Shard) Grew(bytes int) { s.state += bytes }
+
+// stateInCache is the most for which the calls that prefetch cost more than they save.
+const stateInCache = 20 << 20
+
 // prefetchStride is how many events run between two stages.
 const prefetchStride = 6
 
 // startPrefetching takes the window's first events through the stages that they would miss, and reports
 // whether prefetching is worth its cost. Where every node has an event or two, the processor sees the pattern itself.
 func (s *Shard) startPrefetching() bool {
-	if !s.engine.large || len(s.busy) == len(s.due) && s.load <= 3*len(s.due) {
+	if s.state*len(s.engine.shards) < stateInCache || len(s.busy) == len(s.due) && s.load <= 3*len(s.due) {
 		return false
 	}
 	for _, e := range s.ordered[:min(4*prefetchStride, s.load)] {

@@ -24,6 +24,7 @@ type Shard struct {
 	scratch   []*event // for sorting them
 	nextFiled Time     // of the running node's next event among them, or Never
 	load      int      // events in the last window
+	state     int      // bytes: see Grew
 
 	_ [64]byte // keeps shards off each other's cache lines
 }
