@@ -31,7 +31,6 @@ type requestPool struct {
 	fresh sim.Arena[Request]
 }
 
-// getRequest is nil if there is none to reuse.
 func (p *pools) getRequest(forStep bool) *Request {
 	pool := &p.shared.requests
 	if r := p.requests; r != nil && (!forStep || pool.free == nil) {
@@ -41,17 +40,12 @@ func (p *pools) getRequest(forStep bool) *Request {
 		return r
 	}
 	r := pool.free
-	if r != nil {
-		pool.free = r.next
-		sim.Prefetch(r.next)
+	if r == nil {
+		return &pool.fresh.Make(1)[0]
 	}
+	pool.free = r.next
+	sim.Prefetch(r.next)
 	return r
-}
-
-func (p *Process) freshRequest() *Request {
-	const withItsShare = 600 // bytes, of messages, entries of queues and their like
-	p.cpu.Grew(withItsShare)
-	return &p.shard.requests.fresh.Make(1)[0]
 }
 
 func (p *pools) putRequest(r *Request) {

@@ -133,9 +133,6 @@ func (r *Request) workOnOwnCPU(from stamp, d sim.Time, cause observe.Cause) stam
 // newRequest makes a step of an operation, or with no whole a request of the program's.
 func (p *Process) newRequest(kind RequestKind, site observe.Site, whole *compound) *Request {
 	r := p.pools.getRequest(whole != nil)
-	if r == nil {
-		r = p.freshRequest()
-	}
 	// Only what posting leaves alone needs clearing. In a job with faults nothing is reused.
 	r.whole, r.message, r.size, r.post = whole, nil, 0, 0
 	if r.optional != nil {

@@ -60,7 +60,7 @@ type Node struct {
 
 // New builds the part of a machine that a job uses.
 func New(config Config, a Allocation) (*Cluster, error) {
-	const minShardNodes = 256
+	const minShardNodes, ranksInCache = 256, 512
 	numbers := slices.Compact(slices.Sorted(slices.Values(a.NodeOf)))
 	cores := max(1, min(a.Cores, len(numbers)/cmp.Or(a.MinShardNodes, minShardNodes)))
 	c := &Cluster{
@@ -68,7 +68,9 @@ func New(config Config, a Allocation) (*Cluster, error) {
 		fabric: fabric.New(config.Fabric, numbers, a.Seed),
 		nodes:  sim.Large[Node](len(numbers)), nodeOf: make([]int32, len(a.NodeOf)), copiers: make([]copier, len(a.NodeOf)),
 	}
-	c.engine = sim.NewEngine(len(numbers), cores, c.lookahead)
+	if c.engine = sim.NewEngine(len(numbers), cores, c.lookahead); len(a.NodeOf) > ranksInCache {
+		c.engine.OutgrowsCache()
+	}
 	c.network = nic.NewNetwork(config.NIC, c.engine, c.fabric)
 	for i, number := range numbers {
 		c.nodes[i].Number = number

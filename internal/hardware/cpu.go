@@ -34,9 +34,6 @@ func (c *Cluster) Seat(rank int32, cpu *CPU, origin *observe.Trail) {
 // ShardOf numbers the shard that runs a rank.
 func (c *Cluster) ShardOf(rank int32) int { return c.engine.ShardOf(c.nodeOf[rank]).Index() }
 
-// Grew is as for a sim.Shard.
-func (c *CPU) Grew(bytes int) { c.shard.Grew(bytes) }
-
 // Node is the CPU's node.
 func (c *CPU) Node() *Node { return c.node }
 

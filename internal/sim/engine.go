@@ -8,6 +8,7 @@ type Engine struct {
 	cores     int
 	perShard  int32
 	lookahead Time
+	large     bool
 	half      int // of the outboxes, that is filling
 	start     Time
 	end       moment
@@ -39,6 +40,9 @@ func NewEngine(nodes, cores int, lookahead Time) *Engine {
 	}
 	return e
 }
+
+// OutgrowsCache says that the nodes' state is too large for the cache, so that prefetching may pay.
+func (e *Engine) OutgrowsCache() { e.large = true }
 
 // Shards is how many shards there are.
 func (e *Engine) Shards() int { return len(e.shards) }

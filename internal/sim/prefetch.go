@@ -1,6 +1,9 @@
 package sim
 
-import "unsafe"
+import (
+	"time"
+	"unsafe"
+)
 
 // A large run finds nearly all that an event needs out of the cache, and would
 // spend most of its time waiting for memory. But a window's events are known
@@ -40,21 +43,42 @@ func PrefetchAll[T any](s []T, most int) {
 	}
 }
 
-// Grew notes that the shard's nodes keep so many more bytes of state.
-func (s *Shard) Grew(bytes int) { s.state += bytes }
-
-// stateInCache is the most for which the calls that prefetch cost more than they save.
-const stateInCache = 20 << 20
-
 // prefetchStride is how many events run between two stages.
 const prefetchStride = 6
 
-// startPrefetching takes the window's first events through the stages that they would miss, and reports
-// whether prefetching is worth its cost. Where every node has an event or two, the processor sees the pattern itself.
-func (s *Shard) startPrefetching() bool {
-	if s.state*len(s.engine.shards) < stateInCache || len(s.busy) == len(s.due) && s.load <= 3*len(s.due) {
-		return false
+// prefetchTrials find out by the clock whether prefetching pays. It may save or cost a fifth, by
+// how much of the host's cache is free. So now and then a spell of events runs the other way.
+type prefetchTrials struct {
+	on       bool
+	left     int // events of this spell
+	spells   int
+	began    time.Time
+	previous time.Duration // that the spell before took
+	votes    int           // for prefetching, less those against
+}
+
+func (t *prefetchTrials) nextSpell() {
+	const spellEvents, trialEvery, mostVotes = 1024, 16, 8
+	now := time.Now()
+	took := now.Sub(t.began)
+	if t.spells++; t.spells%trialEvery == 0 {
+		if t.on == (took < t.previous) {
+			t.votes = min(t.votes+1, mostVotes)
+		} else {
+			t.votes = max(t.votes-1, -mostVotes)
+		}
 	}
+	isTrial := t.spells%trialEvery == trialEvery-1
+	t.on, t.left, t.began, t.previous = (t.votes >= 0) != isTrial, spellEvents, now, took
+}
+
+// mayPrefetch reports whether this window could gain. Where every node has an event or two, the processor sees the pattern itself.
+func (s *Shard) mayPrefetch() bool {
+	return s.engine.large && (len(s.busy) < len(s.due) || s.load > 3*len(s.due))
+}
+
+// startPrefetching takes the window's first events through the stages that they would miss.
+func (s *Shard) startPrefetching() {
 	for _, e := range s.ordered[:min(4*prefetchStride, s.load)] {
 		e.prefetchHandler()
 	}
@@ -63,7 +87,6 @@ func (s *Shard) startPrefetching() bool {
 			e.prefetchStage(stage)
 		}
 	}
-	return true
 }
 
 // lead is how many events before its own a Prefetcher gets to the stage.
@@ -71,6 +94,15 @@ func (s Stage) lead() int { return int(3-s) * prefetchStride }
 
 // prefetchAhead takes the events after the one at a place one stage further.
 func (s *Shard) prefetchAhead(place int) {
+	if s.trials.left--; s.trials.left <= 0 {
+		s.trials.nextSpell()
+	}
+	if !s.trials.on {
+		return
+	}
+	if place == 0 {
+		s.startPrefetching()
+	}
 	ahead := s.ordered[place:]
 	if len(ahead) > 5*prefetchStride {
 		Prefetch(ahead[5*prefetchStride])

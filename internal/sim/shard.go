@@ -24,7 +24,7 @@ type Shard struct {
 	scratch   []*event // for sorting them
 	nextFiled Time     // of the running node's next event among them, or Never
 	load      int      // events in the last window
-	state     int      // bytes: see Grew
+	trials    prefetchTrials
 
 	_ [64]byte // keeps shards off each other's cache lines
 }
@@ -81,7 +81,7 @@ func (s *Shard) runWindow(start Time, end moment) {
 	events := s.calendar.take(start, end)
 	s.groupByNode(events)
 	s.order()
-	prefetching := s.startPrefetching()
+	prefetching := s.mayPrefetch()
 	for i, e := range s.ordered {
 		if prefetching {
 			s.prefetchAhead(i)
