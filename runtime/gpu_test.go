@@ -51,7 +51,7 @@ func TestKernelsEndAlikeOnAnyNumberOfCores(t *testing.T) {
 		var results [2]*runtime.Result
 		for i, cores := range []int{1, 3} {
 			job := runtime.Job{
-				Platform: m.Platform(), Ranks: 1 + int(seed)*7%48, Placement: runtime.Placement{Order: runtime.Order(seed / 3 % 3)}, Cores: cores, MinShardNodes: 1,
+				Platform: m.Platform(), Ranks: 1 + int(seed)*7%48, Placement: runtime.Placement{Order: runtime.Order(seed / 3 % 3)}, Cores: cores, MinShardRanks: 1,
 				Program: func(int) runtime.Program { return seed }, Record: runtime.Record{Options: observe.Options{Events: true}},
 			}
 			if results[i], err = runtime.Run(context.Background(), job); err != nil {

@@ -72,7 +72,7 @@ func TestResultsDoNotDependOnCoresRunAheadOrRecording(t *testing.T) {
 		var want string
 		for i, change := range []func(*runtime.Job){
 			func(*runtime.Job) {},
-			func(j *runtime.Job) { j.Cores, j.MinShardNodes = 3, 1 },
+			func(j *runtime.Job) { j.Cores, j.MinShardRanks = 3, 1 },
 			func(j *runtime.Job) { j.RunAhead = 1 },
 			// A job with faults reuses no request, message or handshake. This one slows nothing.
 			func(j *runtime.Job) {

@@ -61,8 +61,8 @@ type Job struct {
 
 	Cores    int // 0 means 1
 	RunAhead int // 0 means DefaultRunAhead
-	// MinShardNodes is the fewest nodes that are worth a core; 0 means a tested default.
-	MinShardNodes int
+	// MinShardRanks is the fewest ranks that are worth a core; 0 means a tested default.
+	MinShardRanks int
 
 	// Print and Warn get the ranks' lines in order of time and rank. Either may be nil.
 	Print, Warn func(text string)
@@ -184,7 +184,7 @@ func newRun(ctx context.Context, job Job) (r *run, err error) {
 	if job.SplitPhase {
 		r.runAhead = math.MaxInt // a window may be any number of operations long
 	}
-	allocation := hardware.Allocation{Seed: job.Seed, Cores: job.Cores, MinShardNodes: job.MinShardNodes}
+	allocation := hardware.Allocation{Seed: job.Seed, Cores: job.Cores, MinShardRanks: job.MinShardRanks}
 	if allocation.NodeOf, r.ranksPerNode, err = place(&job); err != nil {
 		return nil, err
 	}

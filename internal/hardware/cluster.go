@@ -23,8 +23,8 @@ type Allocation struct {
 	Seed   uint64
 
 	Cores int // that the simulator may use; 0 means 1
-	// MinShardNodes is the fewest nodes that are worth a core; 0 means a tested default.
-	MinShardNodes int
+	// MinShardRanks is the fewest ranks that are worth a core; 0 means a tested default.
+	MinShardRanks int
 }
 
 // Cluster is the hardware under one job.
@@ -60,9 +60,9 @@ type Node struct {
 
 // New builds the part of a machine that a job uses.
 func New(config Config, a Allocation) (*Cluster, error) {
-	const minShardNodes, ranksInCache = 256, 512
+	const minShardRanks, ranksInCache = 256, 512
 	numbers := slices.Compact(slices.Sorted(slices.Values(a.NodeOf)))
-	cores := max(1, min(a.Cores, len(numbers)/cmp.Or(a.MinShardNodes, minShardNodes)))
+	cores := max(1, min(a.Cores, len(numbers), len(a.NodeOf)/cmp.Or(a.MinShardRanks, minShardRanks)))
 	c := &Cluster{
 		config: config, seed: a.Seed, lookahead: config.NIC.Lookahead(), linksWake: sim.Never,
 		fabric: fabric.New(config.Fabric, numbers, a.Seed),
