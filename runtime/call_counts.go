@@ -47,6 +47,7 @@ func (e *CallCount) addBytes(total, largest int64) {
 type callTable struct {
 	entries []CallCount
 	index   map[CallKey]int32 // once scanning is too slow
+	history uint64            // a hash of the keys, in order
 }
 
 const (
@@ -56,14 +57,18 @@ const (
 	mostExactCalls = 1024
 )
 
-// callHints are a shard's guesses of a call's entry, by a hash of its key. Most ranks make the same calls in the same order.
+// callHints are a shard's guesses of a call's entry, by a hash of its key and its table's history. Most ranks have the same table as many others.
 type callHints [1 << hintBits]uint16
 
-const hintBits = 11
+const hintBits = 12
+
+func (key CallKey) mixInto(hash uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	return (hash + uint64(key.Size)<<24 + uint64(key.Site)<<8 + uint64(key.Call) + uint64(key.Comm)<<56) * goldenRatio
+}
 
 func (t *callTable) find(key CallKey, hints *callHints) int32 {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	hint := &hints[(uint64(key.Size)<<24+uint64(key.Site)<<8+uint64(key.Call)+uint64(key.Comm)<<56)*goldenRatio>>(64-hintBits)]
+	hint := &hints[key.mixInto(t.history)>>(64-hintBits)]
 	i := int32(*hint)
 	if int(i) >= len(t.entries) || t.entries[i].CallKey != key {
 		i = t.findOrAdd(key)
@@ -101,7 +106,7 @@ func (t *callTable) add(key CallKey) int32 {
 	if t.entries == nil {
 		t.entries = make([]CallCount, 0, fewCalls)
 	}
-	t.entries = append(t.entries, CallCount{CallKey: key})
+	t.entries, t.history = append(t.entries, CallCount{CallKey: key}), key.mixInto(t.history)
 	if t.index == nil && len(t.entries) > longestCallScan {
 		t.index = map[CallKey]int32{}
 	}
