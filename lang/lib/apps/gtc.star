@@ -31,6 +31,7 @@ def gtc(*, planes = 64, grid_points = 32449, moving = 17600, flops = 1.5e9, outp
     fraction("imbalance", imbalance)
     if output_every != None:
         whole("output_every", output_every)
+    stretches = _stretches(steps, output_every)
 
     def app(comm):
         domains = largest_divisor(comm.size, planes)
@@ -89,19 +90,32 @@ def gtc(*, planes = 64, grid_points = 32449, moving = 17600, flops = 1.5e9, outp
             smooth()
             comm.compute(flops = _FIELD * stage_flops / 4, reads = profile, jitter = imbalance)
 
-        for step in range(1, steps + 1):
-            diagnose = step % _DIAGNOSE_EVERY == 0 or step == steps
-            for stage in (1, 2):
-                field(diagnose and stage == 2)
-                push(diagnose and stage == 2)
-                shift()
-                charge()
+        def stage(diagnose):
+            field(diagnose)
+            push(diagnose)
+            shift()
+            charge()
+
+        for count, diagnose, writes in stretches:
+            for _ in range(2 * count - 1):
+                stage(False)
+            stage(diagnose)
             if diagnose:
                 comm.phase("diagnose")
                 comm.reduce(diagnostics)
                 comm.compute(flops = 21, reads = diagnostics)
-            if output_every and step % output_every == 0:
+            if writes:
                 comm.phase("output")
                 comm.compute(-output_time * math.log(1 - comm.random()))
 
     return app
+
+def _stretches(steps, output_every):
+    """Lists runs of steps whose stages are alike but for the last, so that their loops fold: how many, and whether the last diagnoses and writes."""
+    stretches, done = [], 0
+    for step in range(1, steps + 1):
+        diagnose, writes = step % _DIAGNOSE_EVERY == 0 or step == steps, output_every != None and step % output_every == 0
+        if diagnose or writes:
+            stretches.append((step - done, diagnose, writes))
+            done = step
+    return stretches
