@@ -3,6 +3,7 @@
 package inputs
 
 import (
+	"io/fs"
 	"path/filepath"
 	"sync"
 )
@@ -14,6 +15,19 @@ var read, written sync.Map
 func Note(path string) {
 	read.Store(Canonical(path), true)
 	trackRead(path)
+}
+
+// NoteEntries is Note for many of a directory's files. It follows the path to the directory only once.
+func NoteEntries(directory string, entries []fs.DirEntry) {
+	canonical := Canonical(directory)
+	for _, entry := range entries {
+		if path := filepath.Join(directory, entry.Name()); entry.Type().IsRegular() {
+			read.Store(filepath.Join(canonical, entry.Name()), true)
+			trackRead(path)
+		} else {
+			Note(path)
+		}
+	}
 }
 
 // NoteAgain is a quicker Note, for a file that has been noted before.

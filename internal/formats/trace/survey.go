@@ -162,6 +162,9 @@ func (s *surveyor) surveyRank(ctx context.Context, rank int) error {
 		if err != nil {
 			return err
 		}
+		if isRecording && recorded.concurrent && !s.mergesThreads {
+			return errUnmergedThreads
+		}
 		if !more {
 			break
 		}

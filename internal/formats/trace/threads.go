@@ -1,6 +1,9 @@
 package trace
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // A rank's threads are replayed as one sequence, in the order in which things really
 // happened. That alone could deadlock, where one thread's blocking call holds up what
@@ -26,6 +29,25 @@ type awaitKey struct {
 	verb verb
 	comm int64
 	peer envelope
+}
+
+// errUnmergedThreads ends a survey that has met threads. Merging them takes a further reading of every file, which other recordings are spared.
+var errUnmergedThreads = errors.New("threads may be in MPI at once")
+
+// mergingThreads reads a recording ahead, and gives a function that opens a rank with its threads merged.
+func mergingThreads(ctx context.Context, ranks int, open func(rank int) *recording) (_ func(rank int) source, err error) {
+	overtaken := make([]map[int64][]call, ranks)
+	for rank := range ranks {
+		if overtaken[rank], err = overtakenCalls(ctx, open(rank)); err != nil {
+			return nil, err
+		}
+	}
+	return func(rank int) source {
+		if overtaken[rank] == nil {
+			return open(rank)
+		}
+		return &threadMerger{recording: open(rank), overtaken: overtaken[rank], open: map[awaitKey][]int64{}}
+	}, nil
 }
 
 // overtakenCalls reads ahead for the calls that have to be started before their lines.

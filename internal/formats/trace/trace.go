@@ -36,6 +36,8 @@ type Trace struct {
 	groups []*group
 	places map[address]place // nil if the format has no sites
 	parts  []rankPart        // nil unless it is only a part; see part.go
+
+	mergesThreads bool // see threads.go
 }
 
 // Ranks is the size of the job.
@@ -61,9 +63,6 @@ func OpenRecording(ctx context.Context, directory string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	for rank := range ranks {
-		inputs.Note(rankFile(directory, rank))
-	}
 	t, err := OpenText(ctx, directory, ranks, func(rank int) *files.Scanner { return reopenLines(rankFile(directory, rank)) })
 	if err != nil {
 		return nil, err
@@ -77,21 +76,16 @@ func OpenRecording(ctx context.Context, directory string) (*Trace, error) {
 }
 
 // OpenText reads a recording whose ranks' lines come from elsewhere, as from another format. Each call of lines starts afresh.
-func OpenText(ctx context.Context, path string, ranks int, lines func(rank int) *files.Scanner) (_ *Trace, err error) {
+func OpenText(ctx context.Context, path string, ranks int, lines func(rank int) *files.Scanner) (*Trace, error) {
 	open := func(rank int) *recording { return newRecording(lines(rank)) }
-	overtaken := make([]map[int64][]call, ranks)
-	for rank := range ranks {
-		if overtaken[rank], err = overtakenCalls(ctx, open(rank)); err != nil {
-			return nil, err
+	t := &Trace{path: path, places: map[address]place{}, open: func(rank int) source { return open(rank) }}
+	s, err := t.survey(ctx, ranks)
+	if errors.Is(err, errUnmergedThreads) {
+		t = &Trace{path: path, places: t.places, mergesThreads: true}
+		if t.open, err = mergingThreads(ctx, ranks, open); err == nil {
+			s, err = t.survey(ctx, ranks)
 		}
 	}
-	t := &Trace{path: path, places: map[address]place{}, open: func(rank int) source {
-		if overtaken[rank] == nil {
-			return open(rank)
-		}
-		return &threadMerger{recording: open(rank), overtaken: overtaken[rank], open: map[awaitKey][]int64{}}
-	}}
-	s, err := t.survey(ctx, ranks)
 	if err != nil {
 		return nil, err
 	}
@@ -108,17 +102,17 @@ func OpenText(ctx context.Context, path string, ranks int, lines func(rank int) 
 // shows them even where the program is not at hand.
 func (t *Trace) SaveSites() error { return writeSites(t.path, t.places) }
 
-// recordedRanks reads the job's size from rank 0's file, and checks that all are there.
+// recordedRanks reads the job's size from rank 0's file, checks that all are there, and notes them as inputs.
 func recordedRanks(directory string) (int, error) {
 	at := files.Position{Path: directory}
 	entries, err := os.ReadDir(directory)
 	if err != nil {
 		return 0, err
 	}
-	present := map[string]bool{}
+	present := map[string]fs.DirEntry{}
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), "rank-") {
-			present[e.Name()] = true
+			present[e.Name()] = e
 		}
 	}
 	if len(present) == 0 {
@@ -127,7 +121,7 @@ func recordedRanks(directory string) (int, error) {
 	missing := func(rank int) error {
 		return at.Errorf("rank-%d.txt is missing; if the job's nodes share no file system, copy their files here", rank)
 	}
-	if !present[rankFile("", 0)] {
+	if present[rankFile("", 0)] == nil {
 		return 0, missing(0)
 	}
 	first := newRecording(openLines(rankFile(directory, 0)))
@@ -137,11 +131,13 @@ func recordedRanks(directory string) (int, error) {
 	if first.ranks == 0 {
 		return 0, first.at().Errorf("the file is empty, or cut off inside its header")
 	}
+	var used []fs.DirEntry
 	for rank := range int(first.ranks) {
-		if !present[rankFile("", rank)] {
+		if used = append(used, present[rankFile("", rank)]); used[rank] == nil {
 			return 0, missing(rank)
 		}
 	}
+	inputs.NoteEntries(directory, used)
 	return int(first.ranks), nil
 }
 
