@@ -25,6 +25,7 @@ type Job struct {
 	CoresPerRank int            // 0 means 1
 	// Abandoned, unless nil, reports that the run will end with this window, whatever happens in it.
 	Abandoned func() bool
+	Tracker   Tracker // nil unless the run may be stopped and then examined
 }
 
 // World is one job's MPI.
@@ -55,6 +56,8 @@ type shardState struct {
 	requests       requestPool
 	messages       messagePool
 	handshakes     handshakePool
+	tariffs        [1 << remembered]*tariff
+	idleTimes      [1 << remembered]idleTimes
 	entries        []entry // into collectives, since the last window
 	sparse         []sparseNote
 	steps          []coll.Step // scratch
