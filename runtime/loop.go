@@ -170,7 +170,7 @@ func (t *Template) Close() {
 }
 
 // Follow is a whole Fill, for a rank that takes all of its operations from a Template. The open
-// peers must be ranks of the world, or ProcNull.
+// peers must be ranks of the world, ProcNull, or for a source AnySource.
 func (s *Stream) Follow(t *Template, peers []int32) (more bool) {
 	fill, to := &t.fills[s.fills-1], &s.shard.tape
 	to.bytes, to.details, to.loops = append(to.bytes, fill.tape.bytes...), append(to.details, fill.tape.details...), fill.tape.loops

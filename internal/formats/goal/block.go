@@ -7,7 +7,8 @@ import (
 
 // block gathers one rank's graph. It remembers the block before, since most of
 // a large file says again, for another rank, what has been said: the same labels,
-// and the same lines of dependencies, which then need no reading.
+// the same lines of dependencies, and the same operations but for their peers.
+// Those need little or no reading.
 type block struct {
 	line        int
 	statements  []statement
@@ -20,6 +21,8 @@ type block struct {
 	labelled map[string]int32 // as in LogGOPSim, a label keeps its first meaning
 	known    []dependencyLine
 
+	operations []operationLine // the latest at each place, in any block
+
 	last           graph
 	lastStatements []statement
 	lastEdges      []edge
@@ -28,6 +31,16 @@ type block struct {
 type dependencyLine struct {
 	text string // "" unless the dependency had the line to itself
 	edge
+}
+
+type operationLine struct {
+	// The text on either side of the peer's number. before is "" unless the operation had the line to itself.
+	before, after string
+	hasPeer       bool // else before is all of the text
+	label         string
+	statement
+	peer, tag int32
+	amount    int64
 }
 
 func (b *block) open(line int) {
@@ -58,9 +71,50 @@ func (b *block) find(label string) (operation int32, defined bool) {
 	return operation, defined && int(operation) < len(b.statements)
 }
 
-func (b *block) add(s statement, peer, tag int32, amount int64) {
-	b.statements = append(b.statements, s)
-	b.peers, b.tags, b.amounts = append(b.peers, peer), append(b.tags, tag), append(b.amounts, amount)
+// add adds an operation that has been read in full, at a line of the file.
+func (b *block) add(o operationLine, line int) {
+	if next := len(b.statements); next < len(b.operations) {
+		b.operations[next] = o
+	} else if next < mostRemembered {
+		b.operations = append(b.operations, o)
+	}
+	b.addKnown(&o, line)
+}
+
+// mostRemembered bounds the memory that a file of a few very long blocks would spend in vain.
+const mostRemembered = 1 << 16
+
+func (b *block) addKnown(o *operationLine, line int) {
+	b.label(o.label)
+	o.line = int32(line - b.line)
+	b.statements = append(b.statements, o.statement)
+	b.peers, b.tags, b.amounts = append(b.peers, o.peer), append(b.tags, o.tag), append(b.amounts, o.amount)
+}
+
+// addAsBefore adds a line's operation if an earlier block had the same here, with any of so many
+// ranks for its peer. It reports whether one had.
+func (b *block) addAsBefore(text string, line, ranks int) bool {
+	next := len(b.statements)
+	if next >= len(b.operations) {
+		return false
+	}
+	o := &b.operations[next]
+	rest, ok := strings.CutPrefix(text, o.before)
+	if !ok || o.before == "" {
+		return false
+	}
+	peer, digits := 0, 0
+	for ; o.hasPeer && digits < len(rest) && isDigit(rest[digits]) && peer < ranks; digits++ {
+		peer = 10*peer + int(rest[digits]-'0')
+	}
+	if rest[digits:] != o.after || o.hasPeer && digits == 0 || peer >= ranks {
+		return false
+	}
+	if o.hasPeer {
+		o.peer = int32(peer)
+	}
+	b.addKnown(o, line)
+	return true
 }
 
 // depend adds a dependency, which has a line to itself unless that is "".

@@ -52,7 +52,7 @@ func parse(path string, r io.Reader) (*Schedule, error) {
 	for p.lines.Scan() {
 		line := p.lines.Text()
 		if p.rank != noRank && !p.inComment {
-			if p.block.dependAsBefore(line) {
+			if p.block.dependAsBefore(line) || p.block.addAsBefore(line, p.lines.Line, len(p.schedule.ranks)) {
 				continue
 			}
 			p.noteNode(line)
@@ -211,11 +211,11 @@ func (p *parser) statement() error {
 	var err error
 	switch word {
 	case "send":
-		err = p.operation(label, send)
+		err = p.operation(label, send, beginsLine)
 	case "recv":
-		err = p.operation(label, recv)
+		err = p.operation(label, recv, beginsLine)
 	case "calc":
-		err = p.operation(label, calc)
+		err = p.operation(label, calc, beginsLine)
 	case "":
 		err = p.wanted("an operation or a dependency")
 	default:
@@ -257,24 +257,25 @@ func (p *parser) openBlock() error {
 	return p.expect("{")
 }
 
-func (p *parser) operation(label string, k kind) (err error) {
+// operation reads on from its verb. Its label, or else that verb, may begin the line.
+func (p *parser) operation(label string, k kind, beginsLine bool) (err error) {
 	const most = 1 << 52
-	var amount int64
-	var peer, tag int32
+	o := operationLine{before: p.plain, label: label, statement: statement{kind: k, marks: marksOf(label)}}
 	if k == calc {
-		amount, err = p.number("a time in nanoseconds", most)
-	} else if amount, err = p.number("a size", most); err == nil {
-		peer, tag, err = p.envelope(k)
-	}
-	s := statement{kind: k, line: int32(p.lines.Line - p.block.line), marks: marksOf(label)}
-	if err == nil {
-		s.cpu, err = p.resource("cpu")
+		o.amount, err = p.number("a time in nanoseconds", most)
+	} else if o.amount, err = p.number("a size", most); err == nil {
+		err = p.envelope(&o)
 	}
 	if err == nil {
-		s.nic, err = p.resource("nic")
+		o.cpu, err = p.resource("cpu")
 	}
-	p.block.label(label)
-	p.block.add(s, peer, tag, amount)
+	if err == nil {
+		o.nic, err = p.resource("nic")
+	}
+	if !beginsLine || !p.atEnd() {
+		o.before = ""
+	}
+	p.block.add(o, p.lines.Line)
 	return err
 }
 
@@ -287,26 +288,30 @@ func (p *parser) resource(name string) (uint8, error) {
 	return uint8(index), err
 }
 
-func (p *parser) envelope(k kind) (peer, tag int32, err error) {
+func (p *parser) envelope(o *operationLine) (err error) {
 	switch {
 	case !p.accept("b"):
-		return 0, 0, p.wanted(`"b"`)
-	case k == send && !p.accept("to"):
-		return 0, 0, p.wanted(`"to"`)
-	case k == recv && !p.accept("from"):
-		return 0, 0, p.wanted(`"from"`)
+		return p.wanted(`"b"`)
+	case o.kind == send && !p.accept("to"):
+		return p.wanted(`"to"`)
+	case o.kind == recv && !p.accept("from"):
+		return p.wanted(`"from"`)
 	}
-	if peer, err = p.numberOrWildcard("a peer", p.lastRank()); err != nil {
-		return 0, 0, err
+	fromPeer := withoutBlanks(p.rest)
+	if o.peer, err = p.numberOrWildcard("a peer", p.lastRank()); err != nil {
+		return err
+	}
+	if o.peer != wildcard {
+		o.before, o.after, o.hasPeer = strings.TrimSuffix(o.before, fromPeer), p.rest, true
 	}
 	if p.accept("tag") {
 		// Tags are unsigned. The upper half wraps below 0, and the last is the wildcard, as in LogGOPSim.
-		tag, err = p.numberOrWildcard("a tag", math.MaxUint32)
+		o.tag, err = p.numberOrWildcard("a tag", math.MaxUint32)
 	}
-	if k == send && (peer == wildcard || tag == wildcard) {
-		return 0, 0, errors.New("a send cannot have a wildcard, as MPI has none")
+	if o.kind == send && (o.peer == wildcard || o.tag == wildcard) {
+		return errors.New("a send cannot have a wildcard, as MPI has none")
 	}
-	return peer, tag, err
+	return err
 }
 
 // dependency reads on from its first label, which may begin the line.

@@ -18,12 +18,23 @@ func (s *Schedule) Ranks() int { return len(s.ranks) }
 func (s *Schedule) Programs(platform *runtime.Platform, computeScale float64) func(rank int) runtime.Program {
 	// Statistics are kept for each site, so in a large file the lines are not told apart.
 	const mostSites = 100_000
-	return func(rank int) runtime.Program {
-		p := &player{graph: s.ranks[rank], file: filepath.Base(s.path), byLine: s.operations <= mostSites, scale: computeScale}
-		p.registers = platform.MPI.RegisterOverhead > 0 || platform.MPI.RegisterPageOverhead > 0
-		p.cpuStates = make([]cpuState, p.cpus)
-		p.waitsFor, p.unstarted, p.ready = slices.Clone(p.needs), slices.Clone(p.needs), slices.Clone(p.free)
-		return p
+	options := playing{file: filepath.Base(s.path), byLine: s.operations <= mostSites, scale: computeScale}
+	options.registers = platform.MPI.RegisterOverhead > 0 || platform.MPI.RegisterPageOverhead > 0
+	return options.programs(s.ranks)
+}
+
+// playing is how the graphs of one run are played.
+type playing struct {
+	file      string
+	byLine    bool
+	scale     float64
+	registers bool // the machine registers memory, so buffers matter
+}
+
+func (options *playing) newPlayer(g *graph) *player {
+	return &player{
+		graph: g, playing: options, cpuStates: make([]cpuState, g.cpus),
+		waitsFor: slices.Clone(g.needs), unstarted: slices.Clone(g.needs), ready: slices.Clone(g.free),
 	}
 }
 
@@ -31,11 +42,8 @@ func (s *Schedule) Programs(platform *runtime.Platform, computeScale float64) fu
 // non-blocking call. When none is ready, it waits until one can be.
 type player struct {
 	*graph
-	file      string
-	site      observe.Site // of the file as a whole
-	byLine    bool
-	scale     float64
-	registers bool // the machine registers memory, so buffers matter
+	*playing
+	site observe.Site // of the file as a whole
 
 	waitsFor        []int32 // each operation's unmet dependencies
 	unstarted       []int32 // of those, the ones on operations that have not started
