@@ -42,10 +42,12 @@ var rows = []struct {
 	{"million", onFullNodes(1 << 20)},
 	{"suspended", func(b *bench) {
 		perRank := func(what string, ranks int, more ...string) {
-			b.print(fmt.Sprintf("%s: %.0f KB a rank", what, b.once(workload{"halo", ranks}, oneCore, more...).memory/float64(ranks)/1e3), "")
+			b.print(fmt.Sprintf("%s, on %d ranks: %.0f KB a rank", what, ranks, b.once(workload{"halo", ranks}, oneCore, more...).memory/float64(ranks)/1e3), "")
 		}
 		perRank("reading the clock at each step", 16384, "suspends=True", "steps=3")
-		perRank("too long to run to its end at once", 8192, "steps=40", "shared=False")
+		for _, ranks := range []int{8192, 16384} {
+			perRank("too long to run to its end at once", ranks, "steps=40", "shared=False")
+		}
 	}},
 	{"routing", func(b *bench) {
 		for _, topology := range []string{"dragonfly", "fat_tree", "graph"} {

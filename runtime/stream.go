@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"slices"
 
 	"commlab/internal/hardware"
 	"commlab/internal/sim"
@@ -219,8 +220,49 @@ type Receipt struct {
 // statusLog holds the statuses of one Fill's receives, for as long as a Receipt does.
 type statusLog struct {
 	expected int32
+	// The receives of a loop mostly get the same few statuses again and again. While they do, entries
+	// has each once, and places says which is a Receipt's. Otherwise places is nil, and each has its own.
 	entries  []loggedStatus
+	places   []uint8
 	payloads map[int32]mpi.Payload
+}
+
+// mostDistinctStatuses covers the 26 neighbours in a grid, and is still quick to search.
+const mostDistinctStatuses = 32
+
+func (log *statusLog) get(index int32) loggedStatus {
+	if log.places != nil {
+		index = int32(log.places[index])
+	}
+	return log.entries[index]
+}
+
+func (log *statusLog) set(index int32, e loggedStatus) {
+	if log.entries == nil && log.expected > 2*mostDistinctStatuses {
+		log.entries, log.places = make([]loggedStatus, 1, 8), make([]uint8, log.expected) // the first is "not yet known"
+	} else if log.entries == nil {
+		log.entries = make([]loggedStatus, log.expected)
+	}
+	if log.places == nil {
+		log.entries[index] = e
+		return
+	}
+	place := slices.Index(log.entries, e)
+	if place < 0 {
+		place, log.entries = len(log.entries), append(log.entries, e)
+	}
+	if log.places[index] = uint8(place); place == mostDistinctStatuses {
+		log.writeOut()
+	}
+}
+
+// writeOut gives each Receipt an entry of its own.
+func (log *statusLog) writeOut() {
+	all := make([]loggedStatus, log.expected)
+	for i, place := range log.places {
+		all[i] = log.entries[place]
+	}
+	log.entries, log.places = all, nil
 }
 
 type loggedStatus struct {
@@ -238,7 +280,7 @@ func (r Receipt) Status() (status mpi.Status, ok bool) {
 	if r.log.entries == nil {
 		return status, false
 	}
-	e := r.log.entries[r.index]
+	e := r.log.get(r.index)
 	return mpi.Status{
 		Source: e.source, Tag: e.tag, Size: max(e.sizePlusOne-1, 0),
 		Payload: r.log.payloads[r.index], Cancelled: e.sizePlusOne == cancelledSize, Failed: e.sizePlusOne == failedSize,
@@ -247,16 +289,13 @@ func (r Receipt) Status() (status mpi.Status, ok bool) {
 
 func (r Receipt) fill(status mpi.Status) {
 	log := r.log
-	if log.entries == nil {
-		log.entries = make([]loggedStatus, log.expected)
-	}
 	e := loggedStatus{status.Source, status.Tag, status.Size + 1}
 	if status.Cancelled {
 		e.sizePlusOne = cancelledSize
 	} else if status.Failed {
 		e.sizePlusOne = failedSize
 	}
-	log.entries[r.index] = e
+	log.set(r.index, e)
 	if status.Payload != nil {
 		if log.payloads == nil {
 			log.payloads = map[int32]mpi.Payload{}
