@@ -112,7 +112,7 @@ func (p *player) Fill(s *runtime.Stream) bool {
 
 // start is put off until the rank's first operations, as most short traces are played before the next rank starts.
 func (p *player) start(s *runtime.Stream) {
-	p.stream, p.source, p.sites = s, p.trace.open(s.Rank()), map[int]playedSite{}
+	p.stream, p.source, p.sites = s, p.trace.openForRun(s.Rank()), map[int]playedSite{}
 	p.world = &playedComm{membership: membership{group: p.trace.groups[0], rank: int32(s.Rank())}}
 	p.comms = map[int64]*playedComm{world: p.world}
 }

@@ -54,7 +54,8 @@ type rankSurvey struct {
 	unnamed  int32              // what SimGrid's unnamed sources stand for
 	sites    map[int]address
 	stacks   map[int]stack
-	flushes  bool // it waits for its buffered sends at some point
+	kept     *keptCalls // nil if each run must read them
+	flushes  bool       // it waits for its buffered sends at some point
 	// unawaited holds calls by their place in the rank's sequence. It is nil unless the rank has threads.
 	unawaited map[int64]bool
 	measurements
@@ -82,6 +83,7 @@ type surveyor struct {
 	lostSizes  int64
 	threads    bool
 	hosts      map[string]*host
+	keeper     keeper
 }
 
 type groupKey struct {
@@ -106,7 +108,7 @@ func (t *Trace) survey(ctx context.Context, ranks int) (*surveyor, error) {
 	t.ranks, t.groups = make([]rankSurvey, ranks), []*group{{name: "world", size: int32(ranks)}}
 	s := &surveyor{
 		Trace: t, byMembers: map[groupKey]*group{}, sentTo: make([]int64, ranks), receives: make([]receiveCount, ranks),
-		unmodelled: map[string]int64{}, hosts: map[string]*host{},
+		unmodelled: map[string]int64{}, hosts: map[string]*host{}, keeper: keeper{share: mostKeptBytes / ranks},
 	}
 	for rank := range ranks {
 		if err := s.surveyRank(ctx, rank); err != nil {
@@ -146,6 +148,7 @@ func (s *surveyor) surveyRank(ctx context.Context, rank int) error {
 		comms: map[int64]*membership{world: {group: s.groups[0], rank: int32(rank)}, self: {}},
 	}
 	recorded, isRecording := r.source.(*recording)
+	keepsCalls := isRecording // but not those of merged threads
 	if merger, ok := r.source.(*threadMerger); ok {
 		recorded, isRecording = merger.recording, true
 		s.ranks[rank].unawaited = map[int64]bool{}
@@ -174,6 +177,9 @@ func (s *surveyor) surveyRank(ctx context.Context, rank int) error {
 		if err := r.check(c); err != nil {
 			return r.source.at().Errorf("%w", err)
 		}
+		if keepsCalls {
+			s.keeper.add(c)
+		}
 		if finalized = c.verb == finalize; c.seconds+c.flops > 0 || c.verb != compute && c.verb != started && c.verb != phase && c.verb != neighbors && c.verb != openFile && !finalized {
 			s.Calls++
 		}
@@ -181,6 +187,9 @@ func (s *surveyor) surveyRank(ctx context.Context, rank int) error {
 	if !isRecording {
 		s.lostSizes += int64(r.source.(*simgrid).lostSizes)
 		return nil
+	}
+	if keepsCalls {
+		s.ranks[rank].kept = s.keeper.endRank()
 	}
 	if !finalized {
 		s.cuts = append(s.cuts, recorded.at())

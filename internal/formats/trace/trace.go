@@ -3,8 +3,8 @@
 //
 // Each format has a source, which gives a rank's lines as calls. Opening a [Trace]
 // reads all of them once (survey.go), to check them and to learn what one rank's
-// file does not say in time, such as a communicator's members. A run then streams
-// them from disk again (player.go).
+// file does not say in time, such as a communicator's members. A run then plays
+// them (player.go), from memory if they are few (kept.go), and otherwise from disk.
 package trace
 
 import (

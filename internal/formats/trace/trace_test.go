@@ -45,7 +45,11 @@ func record(t testing.TB, ranks ...string) (*Trace, error) {
 	for rank, lines := range ranks {
 		write(t, rankFile(directory, rank), fmt.Sprintf("commlab-trace 1\nrank %d\nranks %d\nhost node%d\n%s", rank, len(ranks), rank, lines))
 	}
-	return OpenRecording(t.Context(), directory)
+	trace, err := OpenRecording(t.Context(), directory)
+	if err == nil {
+		checkKeptCalls(t, trace)
+	}
+	return trace, err
 }
 
 const end = "0 0 finalize 1\n"
