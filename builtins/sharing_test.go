@@ -141,7 +141,7 @@ func TestSharingAScriptGivesWhatRunningItDoes(t *testing.T) {
 			check(t, "    "+strings.ReplaceAll(statement, "\t", "    "), job, 1)
 		}
 	}
-	// Peers from 126 up take two bytes, and 512 nodes take two cores.
+	// Peers from 126 up take two bytes, and 512 ranks take two cores.
 	light := slices.DeleteFunc(slices.Clone(alikeStatements), func(s string) bool { return strings.Contains(s, "alltoall") })
 	if got := check(t, "    "+strings.Join(light, "\n    "), `machine("xt5"), 512, ranks_per_node = 1`, 2); strings.Contains(got, "Traceback") {
 		t.Fatal(got)
