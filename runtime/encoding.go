@@ -240,6 +240,9 @@ func (t *tape) readMore(at int, op *Op) int {
 }
 
 func readNumber(b []byte, at int) (n int64, next int) {
+	if b[at] < 0x80 {
+		return int64(b[at]), at + 1
+	}
 	for shift := uint(0); ; shift += 7 {
 		c := b[at]
 		n |= int64(c&0x7f) << (shift & 63)

@@ -93,33 +93,44 @@ func (r *rank) doProbe(op *Op) {
 }
 
 func (r *rank) doPointToPoint(op *Op) {
-	p, comm := r.process, r.comm(op.Comm)
-	send := mpi.Send{
-		Comm: comm, Dest: op.Peer, Tag: op.Tag, Size: op.Size, Buffer: op.Buffer,
-		Synchronous: op.Call.IsSynchronous(),
-	}
-	recv := mpi.Recv{Comm: comm, Source: op.Source, Tag: op.RecvTag, Buffer: op.Into}
-	if d := op.Detail; d != nil {
-		send.Payload, send.Posting, recv.Posting = d.Payload, d.Posting, d.Posting
-	}
+	p := r.process
 	r.useBuffers(op)
 	switch {
 	case op.Call == Sendrecv:
-		receiving, sending := p.Sendrecv(op.Site, &recv, &send)
+		receiving, sending := p.Sendrecv(op.Site, r.recvOf(op), r.sendOf(op))
 		r.await(receiving, 0)
 		r.await(sending, 1)
 	case op.Call.has(claims):
 		r.holdOrAwait(op, p.Imrecv(op.Site, op.Detail.Claim, op.Into))
 	case op.Call.IsBuffered():
-		request := p.Bsend(op.Site, &send)
+		request := p.Bsend(op.Site, r.sendOf(op))
 		if request.Slot = freedSlot; op.split {
 			r.hold(op.Slot, request, Receipt{})
 		}
 	case op.Call.Sends():
-		r.holdOrAwait(op, p.Isend(op.Site, &send))
+		r.holdOrAwait(op, p.Isend(op.Site, r.sendOf(op)))
 	default:
-		r.holdOrAwait(op, p.Irecv(op.Site, &recv))
+		r.holdOrAwait(op, p.Irecv(op.Site, r.recvOf(op)))
 	}
+}
+
+// sendOf is valid until the shard's next operation.
+func (r *rank) sendOf(op *Op) *mpi.Send {
+	s := &r.shard.send
+	s.Comm, s.Dest, s.Tag, s.Size, s.Buffer, s.Synchronous = r.comm(op.Comm), op.Peer, op.Tag, op.Size, op.Buffer, op.Call.IsSynchronous()
+	if s.Payload, s.Posting = nil, (mpi.Posting{}); op.Detail != nil {
+		s.Payload, s.Posting = op.Detail.Payload, op.Detail.Posting
+	}
+	return s
+}
+
+func (r *rank) recvOf(op *Op) *mpi.Recv {
+	recv := &r.shard.recv
+	recv.Comm, recv.Source, recv.Tag, recv.Buffer, recv.Posting = r.comm(op.Comm), op.Source, op.RecvTag, op.Into, mpi.Posting{}
+	if op.Detail != nil {
+		recv.Posting = op.Detail.Posting
+	}
+	return recv
 }
 
 // useBuffers notes that a call reads its Buffer and writes its Into.

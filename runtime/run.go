@@ -113,6 +113,8 @@ type shardState struct {
 	added     int
 	forgetful bool // of the statuses of the tape being filled
 	op        Op
+	send      mpi.Send
+	recv      mpi.Recv
 	callHints callHints
 	requests  []*mpi.Request
 	output    []line

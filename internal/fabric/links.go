@@ -54,6 +54,8 @@ type Links[P any] struct {
 	network      *Network
 	areShared    bool
 	mayCoast     bool
+	isPlain      bool  // routes are fixed, and buffers endless
+	route        []int // scratch
 	links        paged[link]
 	flows        paged[flow[P]]
 	flowCount    int32   // places that have been used
@@ -117,6 +119,7 @@ func NewLinks[P any](network *Network) *Links[P] {
 	if network.HoldsBack() {
 		l.pressure = newBackPressure(network)
 	}
+	l.isPlain = l.valiant == nil && l.adaptive == nil && l.pressure == nil
 	return l
 }
 
@@ -166,6 +169,8 @@ func (l *Links[P]) Settle(until sim.Time, emit func(*Passage[P])) {
 		case t.edition != f.edition:
 		case f.isOverTree:
 			l.serveTree(t, f)
+		case l.isPlain && f.Bytes <= l.network.cfg.Quantum:
+			l.serveWhole(t, f, emit)
 		case f.course != nil || l.pressure == nil || l.admit(t, f):
 			l.serve(t, f, emit)
 		}
@@ -214,10 +219,29 @@ func (l *Links[P]) serve(t turn, f *flow[P], emit func(*Passage[P])) {
 	}
 }
 
+// serveWhole is serve for a flow of one quantum over plain links, which needs no course.
+func (l *Links[P]) serveWhole(t turn, f *flow[P], emit func(*Passage[P])) {
+	src, dst := l.endpoints(f)
+	route, q, delay := l.network.wiring.route(l.route[:0], src, dst), quantum{bytes: f.Bytes, pace: f.Duration}, sim.Time(0)
+	if l.route = route; len(route) > 0 {
+		q.service, delay = sim.AtRate(f.Bytes, l.network.cfg.LinkBandwidth), l.network.delayOf(len(route))
+		q.pace, l.routed = max(q.pace, q.service), l.routed+f.Bytes
+	}
+	p, passage := l.cross(route, &q, t.time), l.passageOf(f)
+	passage.Head, passage.Tail, passage.Delay, passage.Waited = p.head, p.through, delay, p.through-f.Start.Plus(q.pace)
+	passage.HasHead, passage.HasTail, f.Payload, l.spare = true, true, nil, append(l.spare, t.flow)
+	emit(passage)
+}
+
+func (l *Links[P]) passageOf(f *flow[P]) *Passage[P] {
+	p := &l.passage
+	p.Payload, p.Order, p.Src, p.Dst = f.Payload, f.Order, f.Src, f.Dst
+	return p
+}
+
 // tell reports a flow's first or last quantum, and after the last retires the flow.
 func (l *Links[P]) tell(index int32, f *flow[P], p progress, isFirst bool, emit func(*Passage[P])) {
-	c, passage := f.course, &l.passage
-	passage.Payload, passage.Order, passage.Src, passage.Dst = f.Payload, f.Order, f.Src, f.Dst
+	c, passage := f.course, l.passageOf(f)
 	passage.Delay, passage.Waited = c.delay, 0
 	passage.Head, passage.HasHead, passage.Tail, passage.HasTail = p.head, isFirst, p.through, c.done == c.bytes
 	if passage.HasTail {

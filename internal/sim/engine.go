@@ -34,6 +34,8 @@ func NewEngine(nodes, cores int, lookahead Time) *Engine {
 			node: -1, now: moment{at: -1}, sent: moment{at: Never}, load: int(e.perShard),
 		}
 		s.calendar.width, s.due = lookahead, make([]*filed, s.to-s.from)
+		s.busy = newBitset(len(s.due))
+		s.busyWords = newBitset(len(s.busy))
 		s.soon.setWidth(lookahead)
 		s.outbox = [2][]*block{make([]*block, shards), make([]*block, shards)}
 		e.shards = append(e.shards, s)

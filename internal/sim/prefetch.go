@@ -74,7 +74,7 @@ func (t *prefetchTrials) nextSpell() {
 
 // mayPrefetch reports whether this window could gain. Where every node has an event or two, the processor sees the pattern itself.
 func (s *Shard) mayPrefetch() bool {
-	return s.engine.large && (len(s.busy) < len(s.due) || s.load > 3*len(s.due))
+	return s.engine.large && (s.busyNodes < len(s.due) || s.load > 3*len(s.due))
 }
 
 // startPrefetching takes the window's first events through the stages that they would miss.

@@ -1,6 +1,6 @@
 package sim
 
-import "slices"
+import "math/bits"
 
 // Shard runs the events of a range of nodes, one node at a time in each window.
 // Only handlers of its own nodes may call it while a window runs.
@@ -19,11 +19,13 @@ type Shard struct {
 	sent     moment      // the earliest event in the half that is filling
 
 	due       []*filed // for each of its nodes, the events of this window
-	busy      []int32  // the places in due that have some, in order
+	busy      bitset   // the places in due that have some
+	busyWords bitset   // those of busy that are not zero
 	ordered   []*event // the events of this window, by node and then as they fire
 	scratch   []*event // for sorting them
 	nextFiled Time     // of the running node's next event among them, or Never
 	load      int      // events in the last window
+	busyNodes int      // that had them
 	trials    prefetchTrials
 
 	_ [64]byte // keeps shards off each other's cache lines
@@ -122,45 +124,44 @@ func (s *Shard) collectMail() {
 	}
 }
 
+type bitset []uint64
+
+func newBitset(size int) bitset { return make(bitset, (size+63)/64) }
+
+func (b bitset) add(n uint) { b[n/64] |= 1 << (n % 64) }
+
 // groupByNode fills due and busy, so that memory is walked in one direction.
 func (s *Shard) groupByNode(events *block) {
-	due, busy, from := s.due, s.busy[:0], s.from
-	s.load = 0
+	due, busy, busyWords, from := s.due, s.busy, s.busyWords, s.from
 	for b := events; b != nil; b = b.next {
-		s.load += b.used
 		// Backwards, so that each node's list is in the order of scheduling, which is often that of firing.
 		for i := b.used - 1; i >= 0; i-- {
 			e := &b.events[i]
-			place := e.node - from
-			if e.sibling, due[place] = due[place], e; e.sibling == nil {
-				busy = append(busy, place)
-			}
-		}
-	}
-	const sparse = 32 // nodes for each busy one, past which looking at all costs more than sorting
-	if s.busy = busy; len(busy) < 8 || len(busy)*sparse < len(due) {
-		slices.Sort(busy)
-		return
-	}
-	busy = busy[:0]
-	for place, e := range due {
-		if e != nil {
-			busy = append(busy, int32(place))
+			place := uint(e.node - from)
+			e.sibling, due[place] = due[place], e
+			busy.add(place)
+			busyWords.add(place / 64)
 		}
 	}
 }
 
 // order moves the events from due to ordered.
 func (s *Shard) order() {
-	ordered := s.ordered[:0]
-	for _, place := range s.busy {
-		first := len(ordered)
-		for e := s.due[place]; e != nil; e = e.sibling {
-			ordered = append(ordered, &e.event)
-		}
-		if s.due[place] = nil; len(ordered) > first+1 {
-			s.scratch = sortEvents(ordered[first:], s.scratch)
+	ordered, nodes := s.ordered[:0], 0
+	for i, words := range s.busyWords {
+		for s.busyWords[i] = 0; words != 0; words &= words - 1 {
+			word := 64*i + bits.TrailingZeros64(words)
+			places := s.busy[word]
+			for s.busy[word] = 0; places != 0; places &= places - 1 {
+				first, due := len(ordered), &s.due[64*word+bits.TrailingZeros64(places)]
+				for e := *due; e != nil; e = e.sibling {
+					ordered = append(ordered, &e.event)
+				}
+				if *due, nodes = nil, nodes+1; len(ordered) > first+1 {
+					s.scratch = sortEvents(ordered[first:], s.scratch)
+				}
+			}
 		}
 	}
-	s.ordered = ordered
+	s.ordered, s.load, s.busyNodes = ordered, len(ordered), nodes
 }
