@@ -129,13 +129,23 @@ type bufferShape struct {
 // Allocate says in how many blocks a buffer lies, as one of a derived datatype does, and whether in the GPU's memory.
 func (p *Process) Allocate(buffer, blocks int32, onGPU bool) {
 	if blocks < 2 && !onGPU {
-		delete(p.buffers, buffer) // its number may have been another's
+		blocks = 0
+	}
+	shape := bufferShape{blocks, onGPU}
+	if shape == p.shapeOf(buffer) {
 		return
 	}
-	if p.buffers == nil {
-		p.buffers = map[int32]bufferShape{}
+	if missing := int(buffer) + 1 - len(p.buffers); missing > 0 {
+		p.buffers = append(p.buffers, make([]bufferShape, missing)...)
 	}
-	p.buffers[buffer] = bufferShape{blocks, onGPU}
+	p.buffers[buffer] = shape
+}
+
+func (p *Process) shapeOf(buffer int32) bufferShape {
+	if uint(buffer) < uint(len(p.buffers)) {
+		return p.buffers[buffer]
+	}
+	return bufferShape{}
 }
 
 // packing is the host's time to pack or unpack so many bytes of a request's buffer.
@@ -144,7 +154,7 @@ func (r *Request) packing(bytes int64) sim.Time {
 	if p.buffers == nil {
 		return 0
 	}
-	shape := p.buffers[r.buffer]
+	shape := p.shapeOf(r.buffer)
 	if shape.isOnGPU && shape.blocks > 1 {
 		return p.world.kernelTime(bytes)
 	}
@@ -173,7 +183,7 @@ type DeviceConfig struct {
 
 // endsOf is those of a message from a buffer. Until a receive says otherwise, its buffer is taken to be of the same kind.
 func (p *Process) endsOf(buffer int32) hardware.Ends {
-	if p.buffers != nil && p.buffers[buffer].isOnGPU {
+	if p.shapeOf(buffer).isOnGPU {
 		return hardware.BothGPUs
 	}
 	return 0

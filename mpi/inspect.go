@@ -129,10 +129,11 @@ func (m Pending) Fits(r *Request) bool {
 // Inbox yields what lies at the rank until it calls MPI, and since when. A one-sided packet has only From and To, and a Size of -1.
 func (p *Process) Inbox(yield func(Pending, sim.Time) bool) {
 	for m := p.inbox.first; m != nil; m = m.next {
-		pending, since := m.Pending(), m.arrived
+		var pending Pending
+		since := m.arrived
 		if m.stage == toServe {
 			pending = Pending{From: m.packet.Receiver.(observe.Message).Dispatch().From, To: p.rank, Size: -1}
-		} else if m.stage != toMatch {
+		} else if pending = m.Pending(); m.stage != toMatch {
 			since = max(m.long.matched.At, m.long.replied.At)
 		}
 		if !yield(pending, since) {

@@ -21,9 +21,9 @@ type Overlap struct {
 // Measure describes a request that is being reaped.
 func (o *Overlap) Measure(r *Request) {
 	p := r.process
-	o.Post, o.Poll, o.Stolen, o.Transfer = r.post, 0, 0, 0
-	if x := r.optional; x != nil {
-		o.Poll, o.Stolen = x.poll, x.stolen
+	o.Post, o.Poll, o.Stolen, o.Transfer = r.post, r.poll, 0, 0
+	if r.optional != nil {
+		o.Stolen = r.optional.stolen
 	}
 	o.Window, o.Exposed = p.cpu.Compute-r.computed, max(r.doneAt-p.call.start, 0)+r.receiveCost()
 	switch {

@@ -113,7 +113,7 @@ func (l *pollList) set(requests []*Request) {
 func (l *pollList) drop() {
 	for _, r := range l.requests {
 		if r != nil {
-			r.optional.poll += l.share
+			r.poll += l.share
 			r.optional.place = 0
 		}
 	}
@@ -129,7 +129,7 @@ func (r *Request) noteDone() {
 
 // chargePoll books the host's time in a call that neither posts the request nor waits for it.
 func (r *Request) chargePoll(d sim.Time) {
-	if r.optionalState().poll += d; r.optional.place > 0 && r.process.call.asking {
+	if r.poll += d; r.optional != nil && r.optional.place > 0 && r.process.call.asking {
 		l := &r.process.poll.list
 		l.charges = append(l.charges, pollCharge{r, d})
 	}
@@ -139,7 +139,7 @@ func (r *Request) chargePoll(d sim.Time) {
 func (l *pollList) complete(r *Request) {
 	l.requests[r.optional.place-1], r.optional.place = nil, 0
 	l.left--
-	r.optional.poll += l.shareBefore
+	r.poll += l.shareBefore
 	r.process.Await(r)
 }
 
@@ -302,7 +302,7 @@ func (q *pendingPoll) choose() bool {
 	}
 	for _, c := range l.charges {
 		if c.request.awaited {
-			c.request.optional.poll -= c.time
+			c.request.poll -= c.time
 		}
 	}
 	return true

@@ -52,7 +52,7 @@ type Process struct {
 	poll       *pendingPoll
 	credits    credits
 	registered *registry
-	buffers    map[int32]bufferShape // those that are scattered, or on the GPU
+	buffers    []bufferShape // by number, up to the last that is scattered or on the GPU
 }
 
 // currentCall is the state of the MPI call that the host is in.

@@ -27,7 +27,7 @@ const (
 // IsOneSided reports whether requests of the kind belong to a OneSided.
 func (k RequestKind) IsOneSided() bool { return k >= AccessRequest }
 
-// Request is an operation under way. It takes two cache lines.
+// Request is an operation under way.
 type Request struct {
 	next    *Request
 	process *Process
@@ -52,7 +52,7 @@ type Request struct {
 	postedAt, doneAt sim.Time
 	computed         sim.Time // by the host, when it was posted
 	size             int64    // a send's
-	post             sim.Time // the host's, in the posting call
+	post, poll       sim.Time // the host's: in the posting call, and in others
 	optional         *optionalRequestState
 }
 
@@ -82,11 +82,11 @@ type owner interface {
 
 // optionalRequestState is what few requests need. It is apart to keep the others small.
 type optionalRequestState struct {
-	trail        *observe.Trail // up to doneAt
-	poll, stolen sim.Time
-	epoch        int32
-	place        int32 // in its process's pollList, from 1; else 0
-	cpu          uint8
+	trail  *observe.Trail // up to doneAt
+	stolen sim.Time
+	epoch  int32
+	place  int32 // in its process's pollList, from 1; else 0
+	cpu    uint8
 }
 
 func (r *Request) optionalState() *optionalRequestState {
@@ -134,7 +134,7 @@ func (r *Request) workOnOwnCPU(from stamp, d sim.Time, cause observe.Cause) stam
 func (p *Process) newRequest(kind RequestKind, site observe.Site, whole *compound) *Request {
 	r := p.pools.getRequest(whole != nil)
 	// Only what posting leaves alone needs clearing. In a job with faults nothing is reused.
-	r.whole, r.message, r.size, r.post = whole, nil, 0, 0
+	r.whole, r.message, r.size, r.post, r.poll = whole, nil, 0, 0, 0
 	if r.optional != nil {
 		*r.optional = optionalRequestState{}
 	}

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"hash/maphash"
 	"math/bits"
 	"slices"
 
@@ -57,25 +58,62 @@ const (
 	mostExactCalls = 1024
 )
 
-// callHints are a shard's guesses of a call's entry, by a hash of its key and its table's history. Most ranks have the same table as many others.
-type callHints [1 << hintBits]uint16
+// callBooks spare a shard the wait for its ranks' tables, which a large run finds out of the cache.
+type callBooks struct {
+	// places remembers where keys are. Most ranks' tables have the same history as many others.
+	places [1 << placeBits]callPlace
+	// Charges are added to the tables in batches, whose waits overlap.
+	charges [64]callCharge
+	charged int
+}
 
-const hintBits = 12
+const placeBits = 11
 
-func (key CallKey) mixInto(hash uint64) uint64 {
+type callPlace struct {
+	key     CallKey
+	history uint64
+	entry   int32
+}
+
+type callCharge struct {
+	to                    *CallCount
+	count, bytes, largest int64
+	time                  sim.Time
+}
+
+// find gives a key's entry in a rank's table.
+func (b *callBooks) find(t *callTable, key CallKey) int32 {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	return (hash + uint64(key.Size)<<24 + uint64(key.Site)<<8 + uint64(key.Call) + uint64(key.Comm)<<56) * goldenRatio
+	p := &b.places[(t.history+uint64(key.Size)<<24+uint64(key.Site)<<8+uint64(key.Call)+uint64(key.Comm)<<56)*goldenRatio>>(64-placeBits)]
+	if p.history != t.history || p.key != key || t.history == 0 {
+		if len(t.entries) == cap(t.entries) {
+			b.settle() // the entries may be about to move
+		}
+		entry := t.findOrAdd(key)
+		*p = callPlace{key, t.history, entry}
+	}
+	return p.entry
 }
 
-func (t *callTable) find(key CallKey, hints *callHints) int32 {
-	hint := &hints[key.mixInto(t.history)>>(64-hintBits)]
-	i := int32(*hint)
-	if int(i) >= len(t.entries) || t.entries[i].CallKey != key {
-		i = t.findOrAdd(key)
-		*hint = uint16(i)
+func (b *callBooks) charge(to *CallCount, count, bytes, largest int64, time sim.Time) {
+	if b.charged == len(b.charges) {
+		b.settle()
 	}
-	return i
+	c := &b.charges[b.charged]
+	c.to, c.count, c.bytes, c.largest, c.time = to, count, bytes, largest, time
+	b.charged++
 }
+
+func (b *callBooks) settle() {
+	for i := range b.charges[:b.charged] {
+		c := &b.charges[i]
+		c.to.Count, c.to.Time = c.to.Count+c.count, c.to.Time+c.time
+		c.to.addBytes(c.bytes, c.largest)
+	}
+	b.charged = 0
+}
+
+var historySeed = maphash.MakeSeed()
 
 func (t *callTable) findOrAdd(key CallKey) int32 {
 	i, ok := t.search(key)
@@ -106,7 +144,7 @@ func (t *callTable) add(key CallKey) int32 {
 	if t.entries == nil {
 		t.entries = make([]CallCount, 0, fewCalls)
 	}
-	t.entries, t.history = append(t.entries, CallCount{CallKey: key}), key.mixInto(t.history)
+	t.entries, t.history = append(t.entries, CallCount{CallKey: key}), maphash.Comparable(historySeed, callPlace{key: key, history: t.history})
 	if t.index == nil && len(t.entries) > longestCallScan {
 		t.index = map[CallKey]int32{}
 	}
@@ -143,21 +181,19 @@ func keyOf(op *Op) (key CallKey, total int64) {
 
 func (r *rank) beginCall(op *Op) {
 	key, total := keyOf(op)
-	if op.Call == awaitSplit {
+	c, cpu := &r.current, r.process.CPU()
+	if c.count, c.bytes, c.largest = 1, total, key.Size; op.Call == awaitSplit {
 		key = r.calls.entries[r.slots[op.Slots[0]].entry].CallKey
 	}
-	c, cpu, entry := &r.current, r.process.CPU(), r.calls.find(key, &r.shard.callHints)
-	c.Call, c.active, c.site, c.entry = op.Call, true, op.Site, entry
+	c.Call, c.listedAs, c.active, c.site, c.entry = op.Call, key.Call, true, op.Site, r.shard.callBooks.find(&r.calls, key)
 	c.start, c.waited, c.computed, c.receipt.log, c.blame = cpu.Clock(), cpu.Wait, cpu.Compute, nil, blame{}
+	if op.Call.has(secondHalf) || op.Call == awaitSplit {
+		c.count, c.bytes, c.largest = 0, 0, 0
+	}
 	if op.Call.has(secondHalf) {
 		r.process.Observer().ResumeSpan()
-		return
-	}
-	r.process.Observer().BeginSpan(op.Call.String(), op.Site, &cpu.Times)
-	if op.Call != awaitSplit {
-		e := &r.calls.entries[entry]
-		e.Count++
-		e.addBytes(total, key.Size)
+	} else {
+		r.process.Observer().BeginSpan(op.Call.String(), op.Site, &cpu.Times)
 	}
 }
 
@@ -169,12 +205,11 @@ func (r *rank) endCall() {
 	}
 	// A rank with several CPUs computes while its host waits for them.
 	c.active, c.start = false, c.start+max(cpu.Compute-c.computed, 0)
-	e := &r.calls.entries[c.entry]
-	e.Time += cpu.Clock() - c.start
+	r.shard.callBooks.charge(&r.calls.entries[c.entry], int64(c.count), c.bytes, c.largest, cpu.Clock()-c.start)
 	if waited := cpu.Wait - c.waited; waited > 0 && c.UsesStream() {
-		r.shard.at(c.site, e.Call).countGPUWait(r.extra.gpu, waited)
+		r.shard.at(c.site, c.listedAs).countGPUWait(r.extra.gpu, waited)
 	} else if waited > 0 {
-		r.shard.at(c.site, e.Call).countWait(c, waited)
+		r.shard.at(c.site, c.listedAs).countWait(c, waited)
 	}
 	if c.Polls() {
 		r.polls++

@@ -51,7 +51,7 @@ func (r *run) leftovers() (unreceived int64, warnings []string) {
 			})
 		}
 		for _, s := range rank.held() {
-			note(kind{s.request.Site, false}, i, rank.calls.entries[s.entry].Call.String)
+			note(kind{s.request.Site, false}, i, s.call.String)
 		}
 	}
 	for _, k := range groups.keys[:min(len(groups.keys), mostGroups)] {

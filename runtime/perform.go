@@ -159,7 +159,7 @@ func (r *rank) await(request *mpi.Request, which int) {
 func (r *rank) hold(number int32, request *mpi.Request, receipt Receipt) {
 	request.Slot = number
 	s := &r.slots[number]
-	s.request, s.log, s.index, s.entry = request, receipt.log, receipt.index, r.current.entry
+	s.request, s.log, s.index, s.entry, s.call = request, receipt.log, receipt.index, r.current.entry, r.current.listedAs
 }
 
 func (r *rank) doOnRequests(op *Op) {
@@ -240,7 +240,7 @@ func (r *rank) Reaped(request *mpi.Request) {
 		r.transcribeReaped(request)
 	}
 	c := &r.current
-	receipt, entry := c.receipt, c.entry
+	receipt, entry, call := c.receipt, c.entry, c.listedAs
 	if request.Slot == blockingSlot {
 		if c.requests[0] == request {
 			c.requests[0] = nil
@@ -249,7 +249,7 @@ func (r *rank) Reaped(request *mpi.Request) {
 		}
 	} else {
 		s := &r.slots[request.Slot]
-		receipt, entry = Receipt{s.log, s.index}, s.entry
+		receipt, entry, call = Receipt{s.log, s.index}, s.entry, s.call
 		r.returnBuffers(request.Slot)
 		*s = slot{}
 		if c.Answers() {
@@ -258,7 +258,7 @@ func (r *rank) Reaped(request *mpi.Request) {
 		if request.Kind == mpi.ComputeRequest {
 			return
 		}
-		r.countOverlap(request, r.calls.entries[entry].Call)
+		r.countOverlap(request, call)
 	}
 	c.blame.note(request)
 	if request.Kind != mpi.RecvRequest {
@@ -268,8 +268,8 @@ func (r *rank) Reaped(request *mpi.Request) {
 		return
 	}
 	status := request.Status()
-	if e := &r.calls.entries[entry]; e.Call != Sendrecv {
-		e.addBytes(status.Size, status.Size)
+	if call != Sendrecv {
+		r.shard.callBooks.charge(&r.calls.entries[entry], 0, status.Size, status.Size, 0)
 	}
 	if into := request.Buffer(); into > 0 {
 		r.checkRoom(request.Site, into, status.Size)

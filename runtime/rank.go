@@ -67,10 +67,13 @@ func (r *rank) extras() *rankExtra {
 // currentCall is the MPI call that the rank is in.
 type currentCall struct {
 	Call
-	active bool
-	site   observe.Site
-	entry  int32 // in the call table
-	start  sim.Time
+	listedAs       Call // in the call table
+	active         bool
+	count          uint8 // 0 for the rest of a call that has been counted
+	site           observe.Site
+	entry          int32 // in the call table
+	start          sim.Time
+	bytes, largest int64
 	// The rank's times before the call.
 	waited, computed sim.Time
 
@@ -85,6 +88,7 @@ type slot struct {
 	log     *statusLog
 	index   int32 // in the log
 	entry   int32 // in the call table, of the call that posted it
+	call    Call  // as the table lists it
 	loan    loan
 }
 
@@ -124,14 +128,13 @@ func (r *rank) Step() {
 
 // Prefetch implements sim.Prefetcher.
 func (r *rank) Prefetch(stage sim.Stage) {
-	const someBytes, someSlots, someCalls = 64, 12, 4
+	const someBytes, someSlots = 64, 12
 	if stage == sim.Near {
 		sim.PrefetchFrom(r, unsafe.Offsetof(r.program))
 		return
 	}
 	sim.PrefetchAll(r.tape.bytes[r.next:], someBytes)
 	sim.PrefetchAll(r.slots, someSlots)
-	sim.PrefetchAll(r.calls.entries, someCalls)
 	sim.Prefetch(r.extra)
 }
 

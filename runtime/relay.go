@@ -119,7 +119,7 @@ func (r *rank) countStep(s *Step) {
 		return
 	}
 	key, total := keyOf(&s.Op)
-	s.Entry = r.calls.find(key, &r.shard.callHints)
+	s.Entry = r.shard.callBooks.find(&r.calls, key)
 	e := &r.calls.entries[s.Entry]
 	e.Count += s.Times
 	e.addBytes(total*s.Times, key.Size)

@@ -121,6 +121,7 @@ func newResult(r *run) *Result {
 }
 
 func (r *rank) result() Rank {
+	r.shard.callBooks.settle()
 	out := Rank{Times: r.times, Node: r.process.CPU().Node().Number, Core: int32(r.shard.run.cluster.CoreOf(r.world.WorldRank(r.world.Rank))), Calls: r.calls.entries, Details: r.process.Observer().Close(), RankExtras: &noExtras}
 	if x := r.extra; x != nil {
 		out.Dead, out.CutShort, out.RankExtras = x.dead, x.cutShort, &RankExtras{Transcript: x.transcript.performed}

@@ -115,7 +115,7 @@ type shardState struct {
 	op        Op
 	send      mpi.Send
 	recv      mpi.Recv
-	callHints callHints
+	callBooks callBooks
 	requests  []*mpi.Request
 	output    []line
 	asked     uint32

@@ -158,7 +158,7 @@ func (r *rank) posterOf(request *mpi.Request) Call {
 	if request.Slot < 0 {
 		return r.current.Call
 	}
-	return r.calls.entries[r.slots[request.Slot].entry].Call
+	return r.slots[request.Slot].call
 }
 
 func (r *run) describeRequest(owner *rank, request *mpi.Request) string {
