@@ -99,6 +99,21 @@ func (c *calendar) earliest() moment {
 	return next
 }
 
+// leastDue is a quick lower bound on the events of the window that has a time.
+func (c *calendar) leastDue(at Time) int {
+	if c.width == 0 {
+		return 0
+	}
+	switch b := c.slots[uint64(at/c.width)%calendarSlots]; {
+	case b == nil:
+		return 0
+	case b.next != nil:
+		return b.used + blockEvents
+	default:
+		return b.used
+	}
+}
+
 // take removes the events of the window from start to end, in any order. The caller recycles the chain.
 func (c *calendar) take(start Time, end moment) (chain *block) {
 	if c.width > 0 {

@@ -31,7 +31,7 @@ func NewEngine(nodes, cores int, lookahead Time) *Engine {
 	for from := int32(0); int(from) < nodes; from += e.perShard {
 		s := &Shard{
 			engine: e, index: len(e.shards), from: from, to: min(from+e.perShard, int32(nodes)),
-			node: -1, now: moment{at: -1}, sent: moment{at: Never}, load: int(e.perShard),
+			node: -1, now: moment{at: -1}, sent: moment{at: Never}, fired: int(e.perShard),
 		}
 		s.calendar.width, s.due = lookahead, make([]*filed, s.to-s.from)
 		s.busy = newBitset(len(s.due))
@@ -58,10 +58,9 @@ func (e *Engine) Horizon() Time { return e.end.at }
 // Step runs the next window that holds an event or the time wake, which may be
 // Never. It reports false if there is no such window before the clock's end.
 func (e *Engine) Step(wake Time) bool {
-	next, load := moment{at: wake}, 0
+	next := moment{at: wake}
 	for _, s := range e.shards {
 		next = next.min(s.calendar.earliest()).min(s.sent)
-		load += s.load
 	}
 	if next.at >= End {
 		return false
@@ -74,9 +73,7 @@ func (e *Engine) Step(wake Time) bool {
 	}
 	e.half = 1 - e.half
 
-	// Waking other cores costs more than a few events do.
-	const worthSharing = 64
-	if len(e.shards) == 1 || load < worthSharing*e.cores {
+	if len(e.shards) == 1 || !e.isWorthSharing() {
 		for _, s := range e.shards {
 			s.runWindow(e.start, e.end)
 		}
@@ -84,6 +81,16 @@ func (e *Engine) Step(wake Time) bool {
 	}
 	e.EachShard(func(i int) { e.shards[i].runWindow(e.start, e.end) })
 	return true
+}
+
+// isWorthSharing guesses whether the window's events take longer than waking other cores does.
+func (e *Engine) isWorthSharing() bool {
+	const forEachCore = 128
+	due, fired := 0, 0
+	for _, s := range e.shards {
+		due, fired = due+s.calendar.leastDue(e.start), fired+s.fired
+	}
+	return max(due, fired) >= forEachCore*e.cores
 }
 
 // EachShard does some work for every shard, at once. A panic in any reaches the caller.

@@ -74,16 +74,16 @@ func (t *prefetchTrials) nextSpell() {
 
 // mayPrefetch reports whether this window could gain. Where every node has an event or two, the processor sees the pattern itself.
 func (s *Shard) mayPrefetch() bool {
-	return s.engine.large && (s.busyNodes < len(s.due) || s.load > 3*len(s.due))
+	return s.engine.large && (s.busyNodes < len(s.due) || len(s.ordered) > 3*len(s.due))
 }
 
 // startPrefetching takes the window's first events through the stages that they would miss.
 func (s *Shard) startPrefetching() {
-	for _, e := range s.ordered[:min(4*prefetchStride, s.load)] {
+	for _, e := range s.ordered[:min(4*prefetchStride, len(s.ordered))] {
 		e.prefetchHandler()
 	}
 	for stage := Far; stage <= Next; stage++ {
-		for _, e := range s.ordered[:min(stage.lead(), s.load)] {
+		for _, e := range s.ordered[:min(stage.lead(), len(s.ordered))] {
 			e.prefetchStage(stage)
 		}
 	}

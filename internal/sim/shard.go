@@ -24,8 +24,8 @@ type Shard struct {
 	ordered   []*event // the events of this window, by node and then as they fire
 	scratch   []*event // for sorting them
 	nextFiled Time     // of the running node's next event among them, or Never
-	load      int      // events in the last window
-	busyNodes int      // that had them
+	busyNodes int      // that had some
+	fired     int      // in the last window
 	trials    prefetchTrials
 
 	_ [64]byte // keeps shards off each other's cache lines
@@ -104,6 +104,7 @@ func (s *Shard) runWindow(start Time, end moment) {
 			}
 			handler, s.now = first.handler, moment{first.at, first.round}
 			s.soon.drop(first)
+			s.fired++
 		}
 	}
 	s.calendar.recycle(&events)
@@ -163,5 +164,5 @@ func (s *Shard) order() {
 			}
 		}
 	}
-	s.ordered, s.load, s.busyNodes = ordered, len(ordered), nodes
+	s.ordered, s.fired, s.busyNodes = ordered, len(ordered), nodes
 }
