@@ -37,8 +37,8 @@ func (c *workerPool) serve(core int) {
 // spin watches for something before the caller sleeps, and reports whether it came.
 // Being woken can take a millisecond on a virtual machine, so after long work it watches longer.
 func spin(worked time.Duration, happened func() bool) bool {
-	const least, most = 20 * time.Microsecond, 2 * time.Millisecond
-	for start, patience := time.Now(), min(max(worked/2, least), most); !happened(); {
+	const least, most = 100 * time.Microsecond, 2 * time.Millisecond
+	for start, patience := time.Now(), min(max(worked, least), most); !happened(); {
 		if time.Since(start) > patience {
 			return false
 		}
