@@ -51,26 +51,26 @@ type Choice struct {
 // collective is a running schedule: a request whose steps are requests too.
 type collective struct {
 	compound
-	comm     *Comm
-	call     coll.Call
-	method   coll.Method
-	schedule coll.Schedule
-	sparse   *sparseCall   // only in an alltoallv that skips empty blocks
-	switched *switchedCall // only while switches have a part in it
-	agent    agent
-	traits   traits
-	tag      int32
-	pending  int32    // steps of this round, plus one while it is being posted
-	reduce   sim.Time // to pay when they are over, for reducing and unpacking
-	busy     stamp    // when its agent has finished all that it was given
-
-	latestEntry sim.Time // of any rank, as far as messages have told this one
-	stalled     sim.Time // waiting for the host to call MPI
-	nicBytes    int64
-	workingSet  int64
-	stagedBytes int64 // of its result, which must be copied back to the GPU
-
+	// What each step needs comes first.
+	agent                       agent
+	traits                      traits
+	tag                         int32
+	pending                     int32 // steps of this round, plus one while it is being posted
 	awaitsEntries, scheduleOver bool
+	reduce                      sim.Time // to pay when the steps are over, for reducing and unpacking
+	busy                        stamp    // when its agent has finished all that it was given
+	latestEntry                 sim.Time // of any rank, as far as messages have told this one
+	stalled                     sim.Time // waiting for the host to call MPI
+	workingSet                  int64
+	comm                        *Comm
+	switched                    *switchedCall // only while switches have a part in it
+	schedule                    coll.Schedule
+	call                        coll.Call
+
+	method      coll.Method
+	sparse      *sparseCall // only in an alltoallv that skips empty blocks
+	nicBytes    int64
+	stagedBytes int64 // of its result, which must be copied back to the GPU
 }
 
 // Icollective begins a call that starts a collective.

@@ -37,7 +37,7 @@ func (p *Process) prefetchCall(stage sim.Stage) {
 			app.Prefetch(stage)
 		}
 	case stage == sim.Near:
-		sim.PrefetchFrom(r, unsafe.Sizeof(collective{}))
+		sim.PrefetchFrom(r, unsafe.Offsetof(r.asCollective().method))
 	default:
 		sim.Prefetch(r.asCollective().comm)
 	}

@@ -58,7 +58,7 @@ type prefetchTrials struct {
 }
 
 func (t *prefetchTrials) nextSpell() {
-	const spellEvents, trialEvery, mostVotes = 1024, 16, 8
+	const spellEvents, trialEvery, mostVotes = 307, 23, 16 // primes, as programs repeat in powers of two
 	now := time.Now()
 	took := now.Sub(t.began)
 	if t.spells++; t.spells%trialEvery == 0 {
@@ -70,11 +70,6 @@ func (t *prefetchTrials) nextSpell() {
 	}
 	isTrial := t.spells%trialEvery == trialEvery-1
 	t.on, t.left, t.began, t.previous = (t.votes >= 0) != isTrial, spellEvents, now, took
-}
-
-// mayPrefetch reports whether this window could gain. Where every node has an event or two, the processor sees the pattern itself.
-func (s *Shard) mayPrefetch() bool {
-	return s.engine.large && (s.busyNodes < len(s.due) || len(s.ordered) > 3*len(s.due))
 }
 
 // startPrefetching takes the window's first events through the stages that they would miss.

@@ -24,7 +24,6 @@ type Shard struct {
 	ordered   []*event // the events of this window, by node and then as they fire
 	scratch   []*event // for sorting them
 	nextFiled Time     // of the running node's next event among them, or Never
-	busyNodes int      // that had some
 	fired     int      // in the last window
 	trials    prefetchTrials
 
@@ -83,7 +82,7 @@ func (s *Shard) runWindow(start Time, end moment) {
 	events := s.calendar.take(start, end)
 	s.groupByNode(events)
 	s.order()
-	prefetching := s.mayPrefetch()
+	prefetching := s.engine.large
 	for i, e := range s.ordered {
 		if prefetching {
 			s.prefetchAhead(i)
@@ -148,7 +147,7 @@ func (s *Shard) groupByNode(events *block) {
 
 // order moves the events from due to ordered.
 func (s *Shard) order() {
-	ordered, nodes := s.ordered[:0], 0
+	ordered := s.ordered[:0]
 	for i, words := range s.busyWords {
 		for s.busyWords[i] = 0; words != 0; words &= words - 1 {
 			word := 64*i + bits.TrailingZeros64(words)
@@ -158,11 +157,11 @@ func (s *Shard) order() {
 				for e := *due; e != nil; e = e.sibling {
 					ordered = append(ordered, &e.event)
 				}
-				if *due, nodes = nil, nodes+1; len(ordered) > first+1 {
+				if *due = nil; len(ordered) > first+1 {
 					s.scratch = sortEvents(ordered[first:], s.scratch)
 				}
 			}
 		}
 	}
-	s.ordered, s.fired, s.busyNodes = ordered, len(ordered), nodes
+	s.ordered, s.fired = ordered, len(ordered)
 }
