@@ -62,7 +62,7 @@ func (p *Process) tariffFor(to int32, size int64, t traits, workingSet int64) *t
 		kind.hits, kind.crowding = p.cpu.Hits(workingSet), p.cpu.Node().Ranks
 	}
 	known := &p.shard.tariffs[scatter(uint64(size), uint64(t.path)|uint64(t.flags)<<8|uint64(kind.hits)<<16)]
-	if *known == nil || (*known).messageKind != kind {
+	if *known == nil || (*known).messageKind != kind || p.world.job.Forgetful {
 		*known = p.newTariff(to, kind)
 	}
 	return *known

@@ -25,6 +25,7 @@ type Job struct {
 	CoresPerRank int            // 0 means 1
 	// Abandoned, unless nil, reports that the run will end with this window, whatever happens in it.
 	Abandoned func() bool
+	Forgetful bool    // of tariffs
 	Tracker   Tracker // nil unless the run may be stopped and then examined
 }
 

@@ -63,8 +63,9 @@ type callBooks struct {
 	// places remembers where keys are. Most ranks' tables have the same history as many others.
 	places [1 << placeBits]callPlace
 	// Charges are added to the tables in batches, whose waits overlap.
-	charges [64]callCharge
-	charged int
+	charges     [64]callCharge
+	charged     int
+	isForgetful bool // see Job
 }
 
 const placeBits = 11
@@ -85,8 +86,8 @@ type callCharge struct {
 func (b *callBooks) find(t *callTable, key CallKey) int32 {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	p := &b.places[(t.history+uint64(key.Size)<<24+uint64(key.Site)<<8+uint64(key.Call)+uint64(key.Comm)<<56)*goldenRatio>>(64-placeBits)]
-	if p.history != t.history || p.key != key || t.history == 0 {
-		if len(t.entries) == cap(t.entries) {
+	if p.history != t.history || p.key != key || t.history == 0 || b.isForgetful {
+		if len(t.entries) == cap(t.entries) || b.isForgetful {
 			b.settle() // the entries may be about to move
 		}
 		entry := t.findOrAdd(key)

@@ -66,7 +66,7 @@ func TestCorrectProgramsFinishWithPossibleStatistics(t *testing.T) {
 	})
 }
 
-func TestResultsDoNotDependOnCoresRunAheadOrRecording(t *testing.T) {
+func TestResultsDoNotDependOnCoresShortcutsOrRecording(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		run := runtime.DrawProgram(t)
 		var want string
@@ -74,6 +74,7 @@ func TestResultsDoNotDependOnCoresRunAheadOrRecording(t *testing.T) {
 			func(*runtime.Job) {},
 			func(j *runtime.Job) { j.Cores, j.MinShardRanks = 3, 1 },
 			func(j *runtime.Job) { j.RunAhead = 1 },
+			func(j *runtime.Job) { j.Forgetful = true },
 			// A job with faults reuses no request, message or handshake. This one slows nothing.
 			func(j *runtime.Job) {
 				j.Faults = &runtime.Faults{List: []hardware.Fault{{Kind: hardware.SlowNIC, Target: hardware.AnyTarget, Factor: 1}}}

@@ -63,6 +63,8 @@ type Job struct {
 	RunAhead int // 0 means DefaultRunAhead
 	// MinShardRanks is the fewest ranks that are worth a core; 0 means a tested default.
 	MinShardRanks int
+	// Forgetful works out each message's costs and each call's entry anew. Tests compare that with the usual way.
+	Forgetful bool
 
 	// Print and Warn get the ranks' lines in order of time and rank. Either may be nil.
 	Print, Warn func(text string)
@@ -193,7 +195,7 @@ func newRun(ctx context.Context, job Job) (r *run, err error) {
 	if allocation.CoreOf, err = bind(&job, allocation.NodeOf); err != nil {
 		return nil, err
 	}
-	library := mpi.Job{Observe: job.Record.Options, CoresPerRank: job.Binding.threads(), Abandoned: func() bool { return ctx.Err() != nil }}
+	library := mpi.Job{Forgetful: job.Forgetful, Observe: job.Record.Options, CoresPerRank: job.Binding.threads(), Abandoned: func() bool { return ctx.Err() != nil }}
 	if job.Until != 0 || job.KeepFailed {
 		library.Tracker = (*tracker)(r)
 	}
@@ -214,7 +216,7 @@ func newRun(ctx context.Context, job Job) (r *run, err error) {
 		r.gpus = gpu.NewWorld(job.Platform.NCCL, r.cluster, r.world)
 	}
 	for number := range r.cluster.Shards() {
-		r.shards = append(r.shards, &shardState{run: r, number: number, until: cmp.Or(job.Until, sim.Never)})
+		r.shards = append(r.shards, &shardState{run: r, number: number, callBooks: callBooks{isForgetful: job.Forgetful}, until: cmp.Or(job.Until, sim.Never)})
 	}
 	r.ranks = sim.Large[rank](job.Ranks)
 	for i := range r.ranks {

@@ -19,9 +19,11 @@ type seen struct {
 }
 
 // watch settles transfers up to a time, and counts the windows that the links ask for.
-func watch(n *Network, mayCoast bool, until sim.Time, transfers []Transfer[int]) (s seen, windows int) {
+func watch(n *Network, takesShortcuts bool, until sim.Time, transfers []Transfer[int]) (s seen, windows int) {
 	links := NewLinks[int](n)
-	links.mayCoast, s.holds = mayCoast, map[Port]sim.Time{}
+	if s.holds = map[Port]sim.Time{}; !takesShortcuts {
+		links.mayCoast, links.isPlain = false, false
+	}
 	if n.HoldsBack() {
 		links.OnHold(func(p Port, held sim.Time) { s.holds[p] += held })
 	}
@@ -38,7 +40,7 @@ func watch(n *Network, mayCoast bool, until sim.Time, transfers []Transfer[int])
 	return s, windows
 }
 
-func TestCoastingChangesNothing(t *testing.T) {
+func TestShortcutsChangeNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, nodes := drawNetwork(t)
 		var transfers []Transfer[int]
