@@ -132,6 +132,8 @@ func BenchmarkSkeletons(b *testing.B) {
 	for _, s := range []struct{ name, script string }{
 		{"s3d", `run(apps.s3d(steps = 1), machine("xt5"), 96)`},
 		{"cg", `run(npb.cg("A"), machine("myrinet"), 32)`},
+		{"lu", `run(npb.lu("A", iterations = 20), machine("myrinet"), 32, ranks_per_node = 1)`},
+		{"cg-packed", `run(npb.cg("A", iterations = 4), machine("slingshot"), 256)`},
 		{"halo", `run(apps.halo(steps = 5), machine("slingshot"), 4096)`},
 		{"lammps", `run(apps.lammps(steps = 20), machine("slingshot"), 1024)`},
 		{"gtc", `run(apps.gtc(steps = 1), machine("xt5"), 1024, ranks_per_node = 4)`},
