@@ -57,7 +57,7 @@ func (d dice) platform() Platform {
 	p.Memory.InheritPaths()
 	p.Memory.Copies, p.Memory.FullNodeSlowdown = pick(d, 0, 1, 2), pick(d, nil, sim.Constant(2))
 	p.NICs, p.StripeSize = pick(d, 1, 1, 3), 0
-	p.Memory.Shared = pick(d, 0, 5e9)
+	p.Memory.Shared, p.Memory.Coherence, p.Memory.CachePerCore = pick(d, 0, 5e9), pick(d, 0, 3e9), pick[int64](d, 0, 20000)
 	c.SendOverhead, c.RecvOverhead, c.PollOverhead, c.ScanOverhead = d.costCurve(), d.costCurve(), d.cost(), d.cost()
 	c.CopyBandwidth, c.CopyAlways = pick(d, 0, 2e9), d.flip()
 	c.EagerLimit, c.NodeEagerLimit = pick[int64](d, 0, 1000, 64<<10), pick[int64](d, 100, 64<<10)
