@@ -109,14 +109,19 @@ func skeletons(b *bench) {
 	}
 	for _, name := range cases {
 		args := []string{"run", "benchmarks/apps.star", "case=" + name}
-		own := b.best(oneCore, args...)
 		if b.baseline == "" {
-			b.print(name+": "+describe(own), "")
+			b.print(name+": "+describe(b.best(oneCore, args...)), "")
 			continue
 		}
+		// The builds take turns, so that a busy spell of the host slows both.
 		other := *b
 		other.binary = b.baseline
-		base := other.best(oneCore, args...)
+		var owns, bases []cost
+		for range b.repeat {
+			owns, bases = append(owns, b.fastest(1, oneCore, args...)), append(bases, other.fastest(1, oneCore, args...))
+		}
+		byCPU := func(x, y cost) int { return cmp.Compare(x.cpu, y.cpu) }
+		own, base := slices.MinFunc(owns, byCPU), slices.MinFunc(bases, byCPU)
 		b.fail(other.err)
 		gain := base.cpu / base.messages() / (own.cpu / own.messages())
 		product *= gain
