@@ -217,3 +217,10 @@ near(before.findings()[0].share, 1 / 3)
 equal([len(run(by_table, "ideal", 2).findings()), WORK], [0, [3 * ms, 3 * ms]])
 equal(sweep(lambda ranks: len(run(straggler(False), "ideal", ranks).findings()), ranks = [2, 4])["value"], [0, 1])
 equal(len(run(lambda comm: None, "ideal", 1).findings()), 0)
+
+# A rank that died did less, which is no imbalance of the program's.
+def even_work(comm):
+    for _ in range(20):
+        comm.compute(1 * ms)
+
+equal(run(even_work, "myrinet", 8, faults = [kill_rank(3, at = 5 * ms)], on_failure = "hole").findings()["finding"], [])

@@ -18,7 +18,7 @@ type work struct {
 // findImbalance charges the compute on the critical path that is more than the mean rank's, to the lines
 // that have more of it there than the mean rank does. The ranks that wait for them may be anywhere.
 func (q *inquiry) findImbalance() {
-	ranks, bySite, sites := float64(len(q.res.Ranks)), map[observe.Site]*work{}, []observe.Site(nil)
+	ranks, bySite, sites := q.livingRanks(), map[observe.Site]*work{}, []observe.Site(nil)
 	var mean float64
 	var slowest int32
 	own := func(rank int32) sim.Time { return q.res.Ranks[rank].Compute + q.res.Ranks[rank].IO }
@@ -73,6 +73,18 @@ func (q *inquiry) findImbalance() {
 			q.blame(suspect{Imbalance, site}, sim.Time(excess*(float64(w.critical)-w.total/ranks)/positive), advise)
 		}
 	}
+}
+
+// livingRanks counts a rank that died by the share of the run that it saw, as it did less for no fault of the program's.
+func (q *inquiry) livingRanks() (count float64) {
+	for i := range q.res.Ranks {
+		if rank := &q.res.Ranks[i]; rank.Dead && rank.Total() < q.res.Time {
+			count += float64(rank.Total()) / float64(q.res.Time)
+		} else {
+			count++
+		}
+	}
+	return count
 }
 
 func (q *inquiry) findNoise() {
