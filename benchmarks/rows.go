@@ -134,7 +134,7 @@ func skeletons(b *bench) {
 
 func onFullNodes(ranks int) func(*bench) {
 	return func(b *bench) {
-		b.alone(fmt.Sprint(ranks, " ranks"), b.once(workload{"halo", ranks}, oneCore, "machine=large_slingshot", "ranks_per_node=128", "steps=2"))
+		b.alone(fmt.Sprint(ranks, " ranks"), b.once(workload{"halo", ranks}, oneCore, "machine=large_slingshot", "ranks_per_node=128", "steps=2", "--max-memory=12GiB"))
 	}
 }
 

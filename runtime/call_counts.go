@@ -86,6 +86,7 @@ type callCharge struct {
 func (b *callBooks) find(t *callTable, key CallKey) int32 {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	p := &b.places[(t.history+uint64(key.Size)<<24+uint64(key.Site)<<8+uint64(key.Call)+uint64(key.Comm)<<56)*goldenRatio>>(64-placeBits)]
+	// An unused place looks like that of an empty table.
 	if p.history != t.history || p.key != key || t.history == 0 || b.isForgetful {
 		if len(t.entries) == cap(t.entries) || b.isForgetful {
 			b.settle() // the entries may be about to move

@@ -105,14 +105,14 @@ func (r *rank) Step() {
 		r.process.Halt()
 		return
 	}
+	if r.shard.stopping() {
+		r.process.Halt()
+		return
+	}
 	r.endCall()
 	next, rewound := r.tape.follow(r.next)
 	r.next, r.received = next, r.received-rewound
 	if r.next == len(r.tape.bytes) && !r.refill() {
-		return
-	}
-	if r.shard.stopping() {
-		r.process.Halt()
 		return
 	}
 	op := &r.shard.op
