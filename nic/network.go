@@ -83,6 +83,10 @@ func (w *Network) carry(n *NIC, rail uint8, to int32, p *Packet, start, left sim
 		return
 	}
 	in := &w.injected[n.shard.Index()]
+	// A lone shard need not keep a whole window's transfers twice. Data may still get a Watcher.
+	if len(in.transfers) >= manyTransfers && len(w.injected) == 1 && p.Kind != Data {
+		w.inject(in)
+	}
 	in.transfers = append(in.transfers, fabric.Transfer[Packet]{})
 	t := &in.transfers[len(in.transfers)-1]
 	t.Start, t.Duration, t.Order, t.Payload = start, left-start, uint64(sim.NewOrder(sim.FromNetwork, n.id, n.sequence)), p
@@ -95,6 +99,15 @@ func (w *Network) carry(n *NIC, rail uint8, to int32, p *Packet, start, left sim
 	}
 }
 
+const manyTransfers = 256
+
+func (w *Network) inject(in *injections) {
+	for i := range in.transfers {
+		w.links.Inject(&in.transfers[i])
+	}
+	in.transfers = in.transfers[:0]
+}
+
 // Settle moves the packets of the last window through the links, and returns
 // when the links next need a window. It runs between windows.
 func (w *Network) Settle() sim.Time {
@@ -102,11 +115,7 @@ func (w *Network) Settle() sim.Time {
 		return sim.Never
 	}
 	for i := range w.injected {
-		in := &w.injected[i]
-		for j := range in.transfers {
-			w.links.Inject(&in.transfers[j])
-		}
-		in.transfers = in.transfers[:0]
+		w.inject(&w.injected[i])
 	}
 	until := w.engine.Horizon()
 	if w.least == 0 {
