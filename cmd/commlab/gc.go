@@ -11,17 +11,20 @@ import (
 // Scripts make much garbage, and simulations little. Go's usual headroom, as
 // much again as the live heap, would have a small run collect all the time and
 // a large one take twice the memory that it needs.
-func heapGoal(live uint64) uint64 {
-	const perCore, mostCores, small, huge = 32 << 20, 16, 160 << 20, 3 << 30
+func heapGoal(live, lastGoal uint64) uint64 {
+	const perCore, mostCores, small, large, huge = 32 << 20, 16, 160 << 20, 512 << 20, 3 << 30
 	least := perCore * uint64(min(runtime.GOMAXPROCS(0), mostCores))
-	if live > huge {
+	switch {
+	case live > huge:
 		return live + live/16
+	case live > lastGoal-lastGoal/5 && live < large: // it found little garbage, so the heap is still growing
+		return max(live+least, min(3*live, small), 2*live)
 	}
 	return max(live+least, min(3*live, small), live+live/3)
 }
 
 // paceCollector sets the headroom now and after each collection, unless the user has set GOGC.
-func paceCollector() {
+func paceCollector(lastGoal uint64) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -29,8 +32,10 @@ func paceCollector() {
 	metrics.Read(sample)
 	const smallestHeap = 4 << 20 // that the percentage applies to
 	live := max(sample[0].Value.Uint64()+sample[1].Value.Uint64(), smallestHeap)
-	debug.SetGCPercent(int(100 * (heapGoal(live) - live) / live))
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
+	goal := heapGoal(live, lastGoal)
+	debug.SetGCPercent(int(100 * (goal - live) / live))
+	// Large objects are swept first. A cleanup would run only when all are, by when the heap has outgrown the percentage.
+	runtime.SetFinalizer(new([33 << 10]byte), func(*[33 << 10]byte) { paceCollector(goal) })
 }
 
-func init() { paceCollector() }
+func init() { paceCollector(0) }
