@@ -112,6 +112,7 @@ func (r *run) checkEnd() error {
 	if r.job.Partial {
 		for i := range r.ranks {
 			if !r.ranks[i].finished {
+				r.ranks[i].endCall()
 				r.ranks[i].finish()
 			}
 		}

@@ -8,6 +8,24 @@ import (
 	"commlab/mpi"
 )
 
+type oneOp Op
+
+func (op *oneOp) Fill(s *Stream) bool {
+	s.Add((*Op)(op))
+	return false
+}
+
+func TestACallThatAPartialProgramNeverLeavesIsCounted(t *testing.T) {
+	program := func(int) Program { return &oneOp{Call: Ssend, Size: 8} }
+	r, err := Run(t.Context(), Job{Platform: idealPlatform(), Ranks: 1, Partial: true, Program: program})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if calls := r.Ranks[0].Calls; len(calls) != 1 || calls[0].Count != 1 || calls[0].Bytes != 8 {
+		t.Errorf("got %+v, want one call of 8 bytes", calls)
+	}
+}
+
 // A folded loop fills a Receipt again in each pass.
 func TestAReceiptHasItsLatestStatus(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

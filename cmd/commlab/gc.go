@@ -14,13 +14,14 @@ import (
 func heapGoal(live, lastGoal uint64) uint64 {
 	const perCore, mostCores, small, large, huge = 32 << 20, 16, 160 << 20, 512 << 20, 3 << 30
 	least := perCore * uint64(min(runtime.GOMAXPROCS(0), mostCores))
-	switch {
-	case live > huge:
+	if live > huge {
 		return live + live/16
-	case live > lastGoal-lastGoal/5 && live < large: // it found little garbage, so the heap is still growing
-		return max(live+least, min(3*live, small), 2*live)
 	}
-	return max(live+least, min(3*live, small), live+live/3)
+	headroom := live / 3
+	if isGrowing := live > lastGoal-lastGoal/5; isGrowing && live < large {
+		headroom = live // the last collection found little garbage
+	}
+	return max(live+least, min(3*live, small), live+headroom)
 }
 
 // paceCollector sets the headroom now and after each collection, unless the user has set GOGC.
