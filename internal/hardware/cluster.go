@@ -23,7 +23,7 @@ type Allocation struct {
 	Seed   uint64
 
 	Cores int // that the simulator may use; 0 means 1
-	// MinShardRanks is the fewest ranks that are worth a core; 0 means a tested default.
+	// MinShardRanks is the fewest ranks that are worth a core, and half of those that are worth prefetching; 0 means a tested default.
 	MinShardRanks int
 }
 
@@ -60,15 +60,15 @@ type Node struct {
 
 // New builds the part of a machine that a job uses.
 func New(config Config, a Allocation) (*Cluster, error) {
-	const minShardRanks, ranksInCache = 256, 512
+	minShardRanks := cmp.Or(a.MinShardRanks, 256)
 	numbers := slices.Compact(slices.Sorted(slices.Values(a.NodeOf)))
-	cores := max(1, min(a.Cores, len(numbers), len(a.NodeOf)/cmp.Or(a.MinShardRanks, minShardRanks)))
+	cores := max(1, min(a.Cores, len(numbers), len(a.NodeOf)/minShardRanks))
 	c := &Cluster{
 		config: config, seed: a.Seed, lookahead: config.NIC.Lookahead(), linksWake: sim.Never,
 		fabric: fabric.New(config.Fabric, numbers, a.Seed),
 		nodes:  sim.Large[Node](len(numbers)), nodeOf: make([]int32, len(a.NodeOf)), copiers: make([]copier, len(a.NodeOf)),
 	}
-	if c.engine = sim.NewEngine(len(numbers), cores, c.lookahead); len(a.NodeOf) > ranksInCache {
+	if c.engine = sim.NewEngine(len(numbers), cores, c.lookahead); len(a.NodeOf) > 2*minShardRanks {
 		c.engine.OutgrowsCache()
 	}
 	c.network = nic.NewNetwork(config.NIC, c.engine, c.fabric)

@@ -94,7 +94,7 @@ func (p *parcel) Fire() {
 		if departure != nil {
 			long.departure = *departure
 		}
-		long.Start(route, p.size, now, &long.first, long)
+		long.transfer.Start(route, p.size, now, &long.first, long)
 		return
 	}
 	p.packet = nic.Packet{Receiver: p, Kind: nic.Short, Bytes: p.size}
@@ -151,9 +151,9 @@ func (s *ownSignal) Fire() { (*parcel)(s).deliver(s.trail) }
 
 // longParcel is a parcel whose data goes as a long message's does, in fragments that take turns.
 type longParcel struct {
-	hardware.Transfer
-	parcel *parcel
-	first  nic.Packet
+	transfer hardware.Transfer
+	parcel   *parcel
+	first    nic.Packet
 
 	// The sender's own copies: where links push back, it may hear that the data has left only after the parcel has turned back.
 	departure departure
@@ -164,7 +164,7 @@ type longParcel struct {
 
 func (l *longParcel) Leaving(at sim.Time) {
 	if l.departure.origin != nil {
-		l.departure.left(observe.Stamp{At: at, Trail: l.route.ExplainLeaving(l.trail, l.Size(), at, l.site)})
+		l.departure.left(observe.Stamp{At: at, Trail: l.route.ExplainLeaving(l.trail, l.transfer.Size(), at, l.site)})
 	}
 }
 
