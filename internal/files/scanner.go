@@ -1,12 +1,12 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,23 +19,40 @@ type Scanner struct {
 	Unfinished bool // the current line is the last, and has no line ending
 
 	// The file is read in pieces of whole lines, each of which makes one string.
-	file       io.Reader
-	size       int // of one read
+	pieces     *bufio.Scanner
+	size       int // of the buffer, until it has been made
+	searched   int // bytes of the buffer that hold no line ending
 	line, rest string
-	unended    string // what has been read beyond the piece
-	err        error  // of the last read
 }
 
 const longestLine = 64 << 20
-
-var errLongLine = fmt.Errorf("this line is over %d MiB long; is the file text?", longestLine>>20)
 
 // NewScanner reads r, which errors call path.
 func NewScanner(path string, r io.Reader) *Scanner { return NewScannerSize(path, r, 64<<10) }
 
 // NewScannerSize reads about so many bytes at a time.
 func NewScannerSize(path string, r io.Reader, size int) *Scanner {
-	return &Scanner{Position: Position{Path: path}, file: r, size: size}
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	s := &Scanner{Position: Position{Path: path}, pieces: bufio.NewScanner(decoded), size: size}
+	s.pieces.Split(s.wholeLines)
+	return s
+}
+
+func (s *Scanner) wholeLines(data []byte, atEOF bool) (advance int, piece []byte, err error) {
+	end := len(data)
+	if !atEOF {
+		// A return at the very end may be half of a line ending.
+		sure := bytes.TrimSuffix(data, []byte("\r"))
+		last := bytes.LastIndexAny(sure[s.searched:], "\r\n")
+		if end = s.searched + last + 1; last < 0 {
+			end, s.searched = 0, len(sure)
+		}
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	s.searched = 0
+	return end, data[:end], nil
 }
 
 // Scan moves to the next line, and reports whether there is one.
@@ -55,58 +72,17 @@ func (s *Scanner) Scan() bool {
 
 var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readBuffers are lent for one piece at a time, as a replay keeps a Scanner for each rank.
-var readBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 func (s *Scanner) nextPiece() bool {
-	buffer := readBuffers.Get().(*[]byte)
-	defer readBuffers.Put(buffer)
-	data := append((*buffer)[:0], s.unended...)
-	if s.Line == 0 {
-		data = s.readMark(data)
+	if s.size > 0 {
+		s.pieces.Buffer(make([]byte, s.size), longestLine)
+		s.size = 0
 	}
-	end := 0
-	for searched := 0; s.err == nil; data = s.read(data) {
-		// A return at the very end may be half of a line ending.
-		sure := bytes.TrimSuffix(data, []byte("\r"))
-		if last := bytes.LastIndexAny(sure[searched:], "\r\n"); last >= 0 {
-			end = searched + last + 1
-			break
+	for s.rest == "" && s.pieces.Scan() {
+		if s.rest = s.pieces.Text(); strings.IndexByte(s.rest, '\r') >= 0 {
+			s.rest = lineEndings.Replace(s.rest)
 		}
-		if searched = len(sure); searched > longestLine {
-			s.err, s.unended = errLongLine, ""
-			return false
-		}
-	}
-	if s.err != nil {
-		end = len(data)
-	}
-	text := string(data)
-	if *buffer, s.rest, s.unended = data, text[:end], text[end:]; strings.IndexByte(s.rest, '\r') >= 0 {
-		s.rest = lineEndings.Replace(s.rest)
 	}
 	return s.rest != ""
-}
-
-// read appends more of the file to data.
-func (s *Scanner) read(data []byte) []byte {
-	data = slices.Grow(data, s.size)
-	n, err := s.file.Read(data[len(data) : len(data)+s.size])
-	s.err = err
-	return data[:len(data)+n]
-}
-
-// readMark begins the file, and acts on its byte order mark. It gives what it has read beyond that.
-func (s *Scanner) readMark(data []byte) []byte {
-	for len(data) < len(byteOrderMark) && s.err == nil {
-		data = s.read(data)
-	}
-	if !bytes.HasPrefix(data, []byte("\xff\xfe")) && !bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return bytes.TrimPrefix(data, []byte(byteOrderMark))
-	}
-	whole := io.MultiReader(bytes.NewReader(bytes.Clone(data)), s.file)
-	s.file, s.err = transform.NewReader(whole, unicode.BOMOverride(transform.Nop)), nil
-	return data[:0]
 }
 
 const byteOrderMark = "\ufeff"
@@ -117,8 +93,12 @@ func (s *Scanner) Text() string { return strings.TrimPrefix(s.line, byteOrderMar
 
 // Err is what stopped Scan, unless that was the end of the file.
 func (s *Scanner) Err() error {
-	if s.err == nil || s.err == io.EOF {
-		return nil
+	err := s.pieces.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = fmt.Errorf("this line is over %d MiB long; is the file text?", longestLine>>20)
 	}
-	return Position{s.Path, s.Line + 1}.Errorf("%w", s.err)
+	if err != nil {
+		return Position{s.Path, s.Line + 1}.Errorf("%w", err)
+	}
+	return nil
 }

@@ -161,7 +161,7 @@ func openLines(path string) *files.Scanner {
 // reopenLines is openLines for a file that has been noted as an input, which costs as much as reading a short one.
 func reopenLines(path string) *files.Scanner {
 	inputs.NoteAgain(path)
-	const readSize = 8 << 10 // every rank holds this much
+	const readSize = 4 << 10 // every rank holds this four times, with the decoder's buffers
 	return files.NewScannerSize(path, &reopener{path: path}, readSize)
 }
 
