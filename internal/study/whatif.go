@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"commlab/internal/table"
 )
@@ -25,15 +24,12 @@ const leastGain = 0.005
 
 const faster = "faster"
 
-// confidence is that of the tables' "ci95".
-const confidence = 0.95
-
-// saving is the mean time that a trial saves, and the half-width of its confidence interval.
+// saving is the mean time that a trial saves, and the half-width of its 95% confidence interval.
 // A seed draws the same work and noise with and without the lever, so the runs are compared in pairs.
 func (t Trial) saving(baseline []float64) (saved, doubt float64) {
 	savings := floats.SubTo(make([]float64, len(baseline)), baseline, t.Times)
-	if n := float64(len(savings)); spread(savings) > 0 {
-		doubt = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1+confidence)/2) * stat.StdDev(savings, nil) / math.Sqrt(n)
+	if spread(savings) > 0 {
+		doubt = table.Margin95(stat.StdDev(savings, nil), len(savings))
 	}
 	return mean(savings), doubt
 }
@@ -103,7 +99,7 @@ func RankLevers(baseline []float64, trials []Trial) *table.Table {
 	before := mean(baseline)
 	t.Unprinted, t.Notes = []string{"confirm", "needs"}, []string{"Unchanged, the run takes " + table.Seconds.Format(before) + "."}
 	if len(baseline) > 1 {
-		t.Notes[0] += fmt.Sprintf(" Times are means of %d seeds; the saving is within ± spread, with %.0f%% confidence.", len(baseline), 100*confidence)
+		t.Notes[0] += fmt.Sprintf(" Times are means of %d seeds; the saving is within ± spread, with 95%% confidence.", len(baseline))
 	} else {
 		t.Unprinted = append(t.Unprinted, "spread")
 	}

@@ -98,13 +98,17 @@ func deviation(cells []Cell) Cell {
 	return Float(math.Sqrt(squares / float64(len(cells)-1)))
 }
 
-// confidence is half the width of the mean's 95% confidence interval, by Student's t.
 func confidence(cells []Cell) Cell {
 	if len(cells) < 2 {
 		return Missing
 	}
-	n := float64(len(cells))
-	return Float(distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation(cells).Float() / math.Sqrt(n))
+	return Float(Margin95(deviation(cells).Float(), len(cells)))
+}
+
+// Margin95 is half the width of a mean's 95% confidence interval, by Student's t, for a sample of two or more.
+func Margin95(deviation float64, count int) float64 {
+	n := float64(count)
+	return distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
 }
 
 // quantile interpolates between neighbours, as numpy and R do by default.
