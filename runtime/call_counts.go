@@ -184,14 +184,15 @@ func keyOf(op *Op) (key CallKey, total int64) {
 func (r *rank) beginCall(op *Op) {
 	key, total := keyOf(op)
 	c, cpu := &r.current, r.process.CPU()
-	if c.count, c.bytes, c.largest = 1, total, key.Size; op.Call == awaitSplit {
+	c.count, c.bytes, c.largest = 1, total, key.Size
+	if op.Call.has(secondHalf) || op.Call == awaitSplit {
+		c.count, c.bytes, c.largest = 0, 0, 0
+	}
+	if op.Call == awaitSplit {
 		key = r.calls.entries[r.slots[op.Slots[0]].entry].CallKey
 	}
 	c.Call, c.listedAs, c.active, c.site, c.entry = op.Call, key.Call, true, op.Site, r.shard.callBooks.find(&r.calls, key)
 	c.start, c.waited, c.computed, c.receipt.log, c.blame = cpu.Clock(), cpu.Wait, cpu.Compute, nil, blame{}
-	if op.Call.has(secondHalf) || op.Call == awaitSplit {
-		c.count, c.bytes, c.largest = 0, 0, 0
-	}
 	if op.Call.has(secondHalf) {
 		r.process.Observer().ResumeSpan()
 	} else {

@@ -166,9 +166,6 @@ func (r *run) interrupted(cause error) error {
 
 // reachesUntil reports whether all that was to happen by Job.Until has. If the job would go on, it is stopped there.
 func (r *run) reachesUntil() bool {
-	for _, shard := range r.shards {
-		shard.underway.forgetSome()
-	}
 	if r.job.Until == 0 {
 		return false
 	}

@@ -252,6 +252,9 @@ func (r *run) simulate() error {
 	watch := watchdog{run: r, started: time.Now()}
 	until := cmp.Or(r.job.Until, sim.Never)
 	for r.runAheadOfAll(); !r.reachesUntil() && r.world.Step(); {
+		for _, shard := range r.shards {
+			shard.underway.forgetSome()
+		}
 		failure := r.world.Failure()
 		if r.context.Err() != nil {
 			r.flushOutput(r.cluster.Horizon())
